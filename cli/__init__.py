@@ -1,0 +1,49 @@
+"""The `rambutan-cool` command."""
+
+import atexit
+import gc
+import logging
+import signal
+import sys
+
+import click
+
+from rambutan_cool import InputError, __version__
+
+from .coarsen import coarsen
+from .predict import predict
+from .zoomify import zoomify
+
+
+class _Verbs(click.Group):
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise click.ClickException(" ".join(str(error).splitlines())) from error
+        except OSError as error:
+            if error.filename is None:
+                raise
+            message = f"{error.filename}: {error.strerror}; check the path and its permissions"
+            raise click.ClickException(message) from error
+
+
+@click.group(
+    "rambutan-cool",
+    cls=_Verbs,
+    commands=[predict, coarsen, zoomify],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, "-V", "--version")
+def verbs() -> None:
+    """Predict Hi-C contact maps from a genome and one accessibility track."""
+
+
+def main() -> None:
+    logging.basicConfig(format="%(message)s")
+    # A scheduler's SIGTERM then unwinds like Ctrl-C, and removes the partial output.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    # Searching torch's many objects for garbage would add a second to the start and the exit.
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
+    verbs()

@@ -1,0 +1,59 @@
+"""What several verbs share, declared once."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from rambutan_cool import InputError
+
+if TYPE_CHECKING:
+    import cooler
+
+Command = Callable[..., None]
+
+
+def distance(text: str) -> int:
+    """A click type for base pairs."""
+    from rambutan_cool.genome import parse_distance
+
+    try:
+        return parse_distance(text)
+    except InputError as error:
+        raise click.BadParameter(str(error)) from error
+
+
+def out(what: str) -> Callable[[Command], Command]:
+    return click.option("-o", "--out", required=True, type=click.Path(), help=what)
+
+
+def writer_options(command: Command) -> Command:
+    """The options of every verb that writes a map."""
+    options: list[Callable[[Any], Command]] = [
+        click.option(
+            "--agg",
+            type=click.Choice(["max", "mean"]),
+            default="max",
+            show_default=True,
+            help="How a coarser pixel sums up the probabilities inside it.",
+        ),
+        click.option(
+            "-p",
+            "--nproc",
+            type=click.IntRange(min=1),
+            metavar="N",
+            help="Cores to use.  [default: all that this process may]",
+        ),
+        click.option("-f", "--force", is_flag=True, help="Replace the output if it exists."),
+        click.option(
+            "--progress/--no-progress", default=True, help="Show a progress bar.  [default: show]"
+        ),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def report(written: "cooler.Cooler") -> None:
+    pixels, binsize = written.info["nnz"], written.binsize
+    click.echo(f"Wrote {written.filename}: {pixels:,} pixels at {binsize:,} bp", err=True)

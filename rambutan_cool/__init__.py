@@ -1,0 +1,41 @@
+"""Predict Hi-C contact maps from a genome and one accessibility track."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from ._version import __version__
+from .errors import InputError
+
+if TYPE_CHECKING:
+    from .coarsening import coarsen, zoomify
+    from .models import ContactModel, load_model
+    from .prediction import predict
+
+__all__ = [
+    "ContactModel",
+    "InputError",
+    "__version__",
+    "coarsen",
+    "load_model",
+    "predict",
+    "zoomify",
+]
+
+# Imported on first use, so that `--help` does not wait for pandas, numba or torch.
+_LAZY_MODULES = {
+    "ContactModel": ".models",
+    "coarsen": ".coarsening",
+    "load_model": ".models",
+    "predict": ".prediction",
+    "zoomify": ".coarsening",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _LAZY_MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(_LAZY_MODULES[name], __name__), name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,113 @@
+"""The `coarsen` and `zoomify` verbs, for maps of probabilities."""
+
+from collections.abc import Sequence
+from contextlib import closing
+
+import cooler
+
+from .errors import InputError
+from .genome import parse_distance
+from .io import StrPath
+from .io._atomic import Output
+from .io.cool import CoolerSource, ProbabilityMap
+from .io.cool_writer import require_space, write_cooler
+from .parallel import task_map
+from .progress import with_progress
+from .pyramid import Agg, Pyramid, zoom_resolutions
+
+
+def coarsen(
+    clr: CoolerSource,
+    out: StrPath,
+    *,
+    factor: int | None = None,
+    resolution: int | str | None = None,
+    agg: Agg = "max",
+    nproc: int | None = None,
+    force: bool = False,
+    progress: bool = True,
+) -> cooler.Cooler:
+    """Write a map of probabilities at a coarser resolution, keeping its mask.
+
+    Args:
+        clr: A cooler, or its path or URI. Of an mcool's path, the finest level is read.
+        out: The `.cool` to write.
+        factor: How many bins to merge; 2, unless `resolution` is given.
+        resolution: The bin size to write, instead of `factor`.
+        agg: Whether a pixel is the `"max"` or the `"mean"` of the stored pixels inside it.
+        nproc: Cores to use; by default, all that this process may.
+        force: Replace `out` if it exists.
+        progress: Show a progress bar on stderr.
+
+    Example:
+        >>> coarsen("pred.cool", "pred.5kb.cool", resolution="5kb")
+    """
+    source = ProbabilityMap(clr)
+    output = Output(out, suffixes=(".cool",), inputs=[source.path], force=force)
+    if resolution is None:
+        resolution = source.grid.binsize * (2 if factor is None else factor)
+    elif factor is not None:
+        raise InputError("--factor and --resolution both set the output's bin size; give one")
+    pyramid = Pyramid(source.grid, [parse_distance(resolution)], agg)
+    return _rewrite("coarsen", source, pyramid, output, nproc, progress)
+
+
+def zoomify(
+    clr: CoolerSource,
+    out: StrPath,
+    *,
+    resolutions: Sequence[int | str] | None = None,
+    agg: Agg = "max",
+    nproc: int | None = None,
+    force: bool = False,
+    progress: bool = True,
+) -> cooler.Cooler:
+    """Write a map of probabilities as an `.mcool` for HiGlass, and return its finest level.
+
+    `resolutions` are the levels to add to the map's own; by default, a pyramid up to the whole
+    genome. The other arguments are those of `coarsen`.
+
+    Example:
+        >>> zoomify("pred.cool", "pred.mcool")
+    """
+    source = ProbabilityMap(clr)
+    output = Output(out, suffixes=(".mcool",), inputs=[source.path], force=force)
+    grid = source.grid
+    if resolutions is None:
+        resolutions = zoom_resolutions(grid, grid.binsize)
+    pyramid = Pyramid(grid, [grid.binsize, *map(parse_distance, resolutions)], agg)
+    return _rewrite("zoomify", source, pyramid, output, nproc, progress)
+
+
+def _rewrite(
+    verb: str,
+    source: ProbabilityMap,
+    pyramid: Pyramid,
+    output: Output,
+    nproc: int | None,
+    progress: bool,
+) -> cooler.Cooler:
+    require_space(output, pyramid, source.pixel_count)
+    provenance = {
+        "verb": verb,
+        "value": "probability",
+        "inputs": {"cooler": source.path.name},
+        "options": {"source_resolution": source.grid.binsize, "agg": pyramid.agg},
+        "source": source.record,
+    }
+    rows = with_progress(
+        source.rows(),
+        lambda rows: rows.pixels.size,
+        total=source.pixel_count,
+        unit=" pixels",
+        show=progress,
+    )
+    with task_map(nproc) as map_tasks, closing(rows):
+        return write_cooler(
+            output,
+            pyramid,
+            rows,
+            ignore_diags=source.ignore_diags,
+            provenance=provenance,
+            map_tasks=map_tasks,
+        )

@@ -1,0 +1,124 @@
+"""Coordinates: distances, chromosome names, regions and bins. All are 0-based and half-open."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .errors import InputError
+
+_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9}
+_DISTANCE = re.compile(
+    r"((?:[1-9]\d{0,2}(?:[,_]\d{3})+|\d+)(?:\.\d+)?(?:e\+?\d{1,2})?)\s*([kmg]?)(?:bp?)?",
+    re.IGNORECASE | re.ASCII,
+)
+
+
+def parse_distance(distance: int | str) -> int:
+    """Base pairs from `50000`, `"50,000"`, `"50kb"` or `"0.05 Mb"`."""
+    if match := _DISTANCE.fullmatch(str(distance).strip()):
+        # Decimal, since int(4.1 * 1e6) is 4,099,999.
+        base_pairs = Decimal(match[1].replace(",", "")) * _UNITS[match[2].lower()]
+        if base_pairs == int(base_pairs):
+            return int(base_pairs)
+    raise InputError(f"{distance!r} is not a whole number of base pairs; write 50000, 50kb or 1Mb")
+
+
+def chrom_key(name: str) -> str:
+    """What `chr20`, `Chr20` and `20` have in common."""
+    return name.casefold().removeprefix("chr")
+
+
+class ChromNames:
+    """The chromosome names of one file, looked up as other files spell them."""
+
+    def __init__(self, names: Iterable[str], source: object) -> None:
+        self._source = source
+        self._spellings: defaultdict[str, list[str]] = defaultdict(list)
+        for name in names:
+            self._spellings[chrom_key(name)].append(name)
+
+    def match(self, name: str) -> str | None:
+        """This file's spelling of `name`, or None if it lacks that chromosome."""
+        spellings = self._spellings.get(chrom_key(name), [])
+        if name in spellings:
+            return name
+        if len(spellings) > 1:
+            raise InputError(
+                f"{self._source}: {name} could be {' or '.join(spellings)}; "
+                "spell it the same way in every input"
+            )
+        return spellings[0] if spellings else None
+
+
+class Region(NamedTuple):
+    chrom: str
+    start: int
+    end: int
+
+    def __str__(self) -> str:
+        return f"{self.chrom}:{self.start:,}-{self.end:,}"
+
+    @property
+    def length(self) -> int:
+        return self.end - self.start
+
+    def split(self, length: int) -> list["Region"]:
+        """Consecutive pieces of `length` bases; the last may be shorter."""
+        starts = range(self.start, self.end, length)
+        return [Region(self.chrom, start, min(start + length, self.end)) for start in starts]
+
+
+def parse_region(text: str) -> tuple[str, int, int | None]:
+    """The parts of `chr21`, `chr21:30Mb-` or `chr21:30,000,000-32,000,000`; None is the end."""
+    match = re.fullmatch(r"(.+):([^:-]+)-([^:-]*)", text.strip())
+    if not match:
+        return text.strip(), 0, None
+    chrom, start, end = match.groups()
+    return chrom.strip(), parse_distance(start), parse_distance(end) if end else None
+
+
+@dataclass(frozen=True)
+class BinGrid:
+    """The bins of `bioframe.binnify(chromsizes, binsize)`, as arithmetic instead of a table.
+
+    A bin's id is its row in that table.
+    """
+
+    chromsizes: Mapping[str, int]
+    binsize: int
+
+    def __len__(self) -> int:
+        return int(self.chrom_offsets[-1])
+
+    @cached_property
+    def lengths(self) -> NDArray[np.int64]:
+        return np.fromiter(self.chromsizes.values(), np.int64)
+
+    @cached_property
+    def chrom_offsets(self) -> NDArray[np.int64]:
+        """The id of each chromosome's first bin, then the number of bins."""
+        return np.append(0, np.cumsum(-(-self.lengths // self.binsize)))
+
+    @cached_property
+    def _first_bins(self) -> dict[str, int]:
+        return dict(zip(self.chromsizes, self.chrom_offsets[:-1].tolist(), strict=True))
+
+    def bin_id(self, chrom: str, position: int) -> int:
+        return self._first_bins[chrom] + position // self.binsize
+
+    def locate(self, bin_ids: NDArray[np.integer]) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
+        """Each bin's chromosome number and start."""
+        chroms = np.searchsorted(self.chrom_offsets, bin_ids, side="right") - 1
+        return chroms, (bin_ids - self.chrom_offsets[chroms]) * self.binsize
+
+    def containing(self, finer: "BinGrid", bin_ids: NDArray[np.integer]) -> NDArray[np.int32]:
+        """The ids of this grid's bins that contain bins of a finer grid."""
+        chroms, starts = finer.locate(bin_ids)
+        return (self.chrom_offsets[chroms] + starts // self.binsize).astype(np.int32)

@@ -1,0 +1,69 @@
+"""Writing an output so that it is either whole or absent."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ..errors import InputError
+from . import StrPath
+
+
+class Output:
+    """A path that was checked, before any long work, to be safe to write."""
+
+    def __init__(
+        self, path: StrPath, *, suffixes: tuple[str, ...], inputs: Iterable[object], force: bool
+    ) -> None:
+        self.path = Path(path)
+        self.suffix = self.path.suffix.lower()
+        self._target = self.path.resolve()  # write through a link, onto the disk it points to
+        self.folder = self._target.parent
+        self._force = force
+        if self.suffix not in suffixes:
+            raise InputError(f"{path}: end the output's name with {' or '.join(suffixes)}")
+        if not self.folder.is_dir():
+            raise InputError(f"{path}: its folder does not exist; create it first")
+        if not os.access(self.folder, os.W_OK):
+            raise InputError(f"{path}: its folder is read-only; write somewhere else")
+        if self.path.exists():
+            if not self.path.is_file():
+                raise InputError(f"{path} is not a regular file; choose another output")
+            paths = (Path(source) for source in inputs if isinstance(source, str | os.PathLike))
+            if any(source.exists() and source.samefile(self.path) for source in paths):
+                raise InputError(f"{path} is also an input; choose another output")
+        self._refuse_to_overwrite()
+
+    def _refuse_to_overwrite(self) -> None:
+        if self.path.exists() and not self._force:
+            raise InputError(f"{self.path} exists; choose another output, or use --force")
+
+    def require_space(self, size: int) -> None:
+        free = shutil.disk_usage(self.folder).free
+        if size > free:
+            raise InputError(
+                f"{self.path} needs about {size / 1e6:,.0f} MB, and its disk has "
+                f"{free / 1e6:,.0f} MB free; make room, or ask for a coarser or smaller map"
+            )
+
+    @contextmanager
+    def writing(self) -> Iterator[Path]:
+        """A path to write, which takes the output's name only if the block succeeds."""
+        partial = self.folder / f"{self._target.name}.{secrets.token_hex(4)}.partial"
+        try:
+            yield partial
+            with partial.open("rb+") as file:
+                os.fsync(file.fileno())
+            self._refuse_to_overwrite()  # another job may have finished meanwhile
+            partial.replace(self._target)
+        except OSError as error:
+            raise cannot_write(self.path, error) from error
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def cannot_write(what: object, error: OSError) -> InputError:
+    reason = os.strerror(error.errno) if error.errno else "write failed"
+    return InputError(f"cannot write {what} ({reason}); make room, or write to another disk")

@@ -1,0 +1,62 @@
+"""Opening users' files."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from isal import igzip, isal_zlib
+
+from ..errors import InputError
+from . import StrPath
+
+_GZIP_MAGIC = b"\x1f\x8b"
+_BGZIP_TAG = b"BC\x02\x00"  # at byte 12 of every bgzip block
+_BGZIP_LAST_BLOCK = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
+
+
+def input_file(path: StrPath) -> Path:
+    """`path`, checked to be a file with something in it."""
+    path = Path(path)
+    if not path.exists():
+        raise InputError(f"{path}: no such file; check the path")
+    if not path.is_file():
+        raise InputError(f"{path} is a folder or a pipe; give the path of a file")
+    if not path.stat().st_size:
+        raise InputError(f"{path} is empty; download or make it again")
+    return path
+
+
+def damaged(path: Path) -> InputError:
+    return InputError(f"{path} is truncated or damaged; download or make it again")
+
+
+def head(path: Path, size: int) -> bytes:
+    with path.open("rb") as file:
+        return file.read(size)
+
+
+def tail(path: Path, size: int) -> bytes:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - size))
+        return file.read()
+
+
+def is_gzip(path: Path) -> bool:
+    """Whether a file is gzip or bgzip, whatever its name."""
+    start = head(path, 16)
+    if not start.startswith(_GZIP_MAGIC):
+        return False
+    # Cut between two blocks, a bgzip file is still valid gzip. Only its end marker tells.
+    if start.endswith(_BGZIP_TAG) and tail(path, len(_BGZIP_LAST_BLOCK)) != _BGZIP_LAST_BLOCK:
+        raise damaged(path)
+    return True
+
+
+@contextmanager
+def open_lines(path: Path, block_bytes: int) -> Iterator[Iterator[bytes]]:
+    """A plain or gzipped text file in blocks that end with a line, unless the line is huge."""
+    try:
+        with igzip.open(path, "rb") if is_gzip(path) else path.open("rb") as file:
+            yield iter(lambda: file.read(block_bytes) + file.readline(block_bytes), b"")
+    except (EOFError, igzip.BadGzipFile, isal_zlib.IsalError) as error:
+        raise damaged(path) from error

@@ -1,0 +1,19 @@
+"""What can be wrong with a track in any format."""
+
+from pathlib import Path
+
+from ..errors import InputError
+
+
+def negative_signal(place: object) -> InputError:
+    return InputError(
+        f"{place}: the signal is negative; give fold change or coverage, "
+        "not a log ratio, a difference or peaks without a signal value"
+    )
+
+
+def other_assembly(evidence: str, fasta: Path, length: int) -> InputError:
+    return InputError(
+        f"{evidence}, but is {length:,} bp long in {fasta}; "
+        "use a track and a genome of the same assembly, and check that neither is truncated"
+    )

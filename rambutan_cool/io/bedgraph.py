@@ -1,0 +1,93 @@
+"""Tracks in text: bedGraph, and narrowPeak as its signalValue over each peak."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from .._jit import kernel
+from ..errors import InputError
+from ..genome import ChromNames, Region
+from ._scratch import Scratch
+from ._track_errors import negative_signal, other_assembly
+from .fasta import Fasta
+from .tables import read_intervals
+
+MAX_OVERHANG = 1000  # peak callers extend reads past a chromosome's end
+_VALUE_COLUMN = {4: 3, 10: 6}  # by the number of columns: bedGraph, narrowPeak
+_INTERVAL = np.dtype([("start", np.int32), ("end", np.int32), ("value", np.float32)])
+_BATCH_INTERVALS = 1 << 14
+
+
+class _Batch(NamedTuple):
+    """Neighbouring intervals in the scratch file, and the bases that they reach."""
+
+    start: int
+    end: int
+    offset: int
+    size: int
+
+
+class IntervalTrack:
+    """Rows may come in any order; where they overlap, the highest counts.
+
+    They are kept on disk, since a per-base bedGraph has hundreds of millions.
+    """
+
+    def __init__(self, path: Path, scratch: Scratch, genome: Fasta) -> None:
+        self.path = path
+        self._scratch = scratch
+        self.chroms: defaultdict[str, list[_Batch]] = defaultdict(list)
+        names = ChromNames(genome.chromsizes, genome.path)
+        for table in read_intervals(path, self._value_column):
+            if (negative := table["value"] < 0).any():
+                raise negative_signal(f"{path}, line {negative.idxmax():,}")
+            for name, rows in table.groupby("chrom", observed=True, sort=False):
+                if (chrom := names.match(name)) is None:
+                    continue
+                length, line = genome.chromsizes[chrom], rows["end"].idxmax()
+                if (end := int(rows.loc[line, "end"])) > length + MAX_OVERHANG:
+                    evidence = f"{path}, line {line:,}: {name} reaches {end:,}"
+                    raise other_assembly(evidence, genome.path, length)
+                self.chroms[chrom] += self._store(rows[rows["value"] > 0])
+
+    def _value_column(self, columns: int) -> int:
+        if columns not in _VALUE_COLUMN:
+            raise InputError(
+                f"{self.path} has {columns} columns; "
+                "give a bigWig, a bedGraph (4 columns) or a narrowPeak file (10)"
+            )
+        return _VALUE_COLUMN[columns]
+
+    def _store(self, rows: pd.DataFrame) -> list[_Batch]:
+        order = np.argsort(rows["start"].to_numpy(), kind="stable")
+        intervals = np.empty(len(rows), _INTERVAL)
+        for column in ("start", "end", "value"):
+            intervals[column] = rows[column].to_numpy()[order]
+        batches = []
+        for first in range(0, len(intervals), _BATCH_INTERVALS):
+            batch = intervals[first : first + _BATCH_INTERVALS]
+            start, end = int(batch["start"][0]), int(batch["end"].max())
+            batches.append(_Batch(start, end, self._scratch.size, batch.nbytes))
+            self._scratch.append(batch.tobytes())
+        return batches
+
+    def fetch(self, region: Region) -> NDArray[np.float32]:
+        signal = np.zeros(region.length, np.float32)
+        for batch in self.chroms.get(region.chrom, []):
+            if batch.start < region.end and batch.end > region.start:
+                intervals = np.frombuffer(self._scratch.read(batch.offset, batch.size), _INTERVAL)
+                _paint(signal, region.start, intervals)
+        return signal
+
+
+@kernel
+def _paint(signal: NDArray[np.float32], origin: int, intervals: NDArray[np.void]) -> None:
+    for interval in intervals:
+        bases = signal[max(interval["start"] - origin, 0) : max(interval["end"] - origin, 0)]
+        value = interval["value"]
+        for base in range(len(bases)):
+            bases[base] = max(bases[base], value)

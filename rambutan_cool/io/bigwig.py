@@ -1,0 +1,70 @@
+"""Tracks in bigWig."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyBigWig
+from numpy.typing import NDArray
+
+from ..genome import ChromNames, Region
+from ._input import damaged, head, tail
+from ._track_errors import negative_signal, other_assembly
+from .fasta import Fasta
+
+_MAGIC = b"\x26\xfc\x8f\x88"
+
+
+def is_bigwig(path: Path) -> bool:
+    return head(path, len(_MAGIC)) == _MAGIC
+
+
+def open_bigwig(path: Path) -> Any:
+    # From version 4, a whole file ends as it starts. pyBigWig opens most cut files happily.
+    version = int.from_bytes(head(path, 6)[4:], "little")
+    if path.stat().st_size < 64 or (version >= 4 and tail(path, len(_MAGIC)) != _MAGIC):
+        raise damaged(path)
+    with _read_errors(path):
+        return pyBigWig.open(str(path.absolute()))
+
+
+@contextmanager
+def _read_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (RuntimeError, UnicodeError, SystemError) as error:
+        raise damaged(path) from error
+
+
+class BigWigTrack:
+    def __init__(self, path: Path, file: Any, genome: Fasta) -> None:
+        self.path = path
+        self._file = file
+        self.chroms: dict[str, str] = {}  # from the genome's name to this file's
+        with _read_errors(path):
+            lengths = file.chroms()
+        names = ChromNames(lengths, path)
+        for chrom, length in genome.chromsizes.items():
+            if (name := names.match(chrom)) is None:
+                continue
+            if lengths[name] != length:
+                evidence = f"{name} is {lengths[name]:,} bp long in {path}"
+                raise other_assembly(evidence, genome.path, length)
+            self.chroms[chrom] = name
+        for name in self.chroms.values():
+            # Not the header's minimum: pyBigWig truncates that to an integer.
+            with _read_errors(path):
+                (lowest,) = file.stats(name, type="min")
+            if lowest is not None and lowest < 0:
+                raise negative_signal(f"{path}, {name}")
+
+    def fetch(self, region: Region) -> NDArray[np.float32]:
+        with _read_errors(self.path):
+            signal: NDArray[np.float32] = self._file.values(
+                self.chroms[region.chrom], region.start, region.end, numpy=True
+            )
+        if np.fmin.reduce(signal) < 0:  # zoom levels can miss it
+            raise negative_signal(f"{self.path}, {region}")
+        return np.fmax(signal, 0, out=signal)

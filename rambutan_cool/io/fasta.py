@@ -1,0 +1,168 @@
+"""Genomes: FASTA, plain or gzipped, with or without an index. Nothing is written beside it."""
+
+import codecs
+import struct
+import zlib
+from collections.abc import Collection, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Protocol
+
+import pyfaidx
+
+from ..errors import InputError
+from ..genome import Region, chrom_key
+from . import StrPath
+from ._input import input_file, is_gzip, open_lines
+from ._scratch import Scratch
+
+MAX_CHROM_LENGTH = 2**31 - 1  # a cooler's coordinates are int32
+_BLOCK_BYTES = 1 << 20
+
+
+class Fasta(Protocol):
+    path: Path
+    chromsizes: dict[str, int]
+
+    def fetch(self, region: Region) -> bytes:
+        """The letters of a region, in the file's own case."""
+
+
+@contextmanager
+def open_fasta(
+    path: StrPath, scratch_folder: Path, only: Collection[str] | None = None
+) -> Iterator[Fasta]:
+    """Open a FASTA for random access to all its chromosomes, or `only` some."""
+    path = input_file(path)
+    if _has_current_index(path):
+        with _index_errors(path):
+            index = pyfaidx.Faidx(path, as_raw=True, build_index=False, rebuild=False)
+        with index:
+            yield _checked(_IndexedFasta(path, index))
+    else:
+        with closing(Scratch(scratch_folder, path)) as scratch:
+            yield _checked(_UnpackedFasta(path, scratch, only))
+
+
+def _checked(fasta: Fasta) -> Fasta:
+    for name, length in fasta.chromsizes.items():
+        if not length:
+            raise InputError(
+                f"{fasta.path}: {name} has no bases, so the file may be truncated; "
+                "download it again, or remove that record"
+            )
+        if length > MAX_CHROM_LENGTH:
+            raise InputError(f"{fasta.path}: {name} is too long for a cooler; split it under 2 Gb")
+        if not (name.isascii() and name.isprintable()):
+            raise InputError(f"{fasta.path}: a cooler cannot hold the name {name!r}; use ASCII")
+    return fasta
+
+
+def _has_current_index(path: Path) -> bool:
+    gzipped = is_gzip(path)
+    if gzipped != (path.suffix.lower() in (".gz", ".bgz")):  # pyfaidx goes by the name
+        return False
+    indexes = [Path(f"{path}{suffix}") for suffix in ((".fai", ".gzi") if gzipped else (".fai",))]
+    return all(
+        index.is_file() and index.stat().st_mtime >= path.stat().st_mtime for index in indexes
+    )
+
+
+@contextmanager
+def _index_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (
+        ValueError,
+        LookupError,
+        RuntimeError,
+        AssertionError,
+        OSError,
+        struct.error,
+        zlib.error,
+    ) as error:
+        raise InputError(
+            f"{path} is truncated or does not match its .fai index; "
+            "download it again, or delete the index"
+        ) from error
+
+
+class _IndexedFasta:
+    """Read in place."""
+
+    def __init__(self, path: Path, index: pyfaidx.Faidx) -> None:
+        self.path = path
+        self._index = index
+        self.chromsizes: dict[str, int] = {name: at.rlen for name, at in index.index.items()}
+        # A cut file, or the index of another, is wrong by the time it reaches the last bases.
+        with _index_errors(path):
+            name, length = list(self.chromsizes.items())[-1]
+        if length:
+            self.fetch(Region(name, max(0, length - 1000), length))
+
+    def fetch(self, region: Region) -> bytes:
+        with _index_errors(self.path):
+            text: str = self._index.fetch(region.chrom, region.start + 1, region.end)
+            if len(text) != region.length or ">" in text:
+                raise ValueError(f"the index does not lead to {region}")
+            return text.encode("ascii")
+
+
+class _UnpackedFasta:
+    """Read from a copy of the bare letters.
+
+    One pass makes the copy, far sooner than pyfaidx builds an index, and it also serves plain
+    gzip and uneven lines, which no index can describe.
+    """
+
+    def __init__(self, path: Path, scratch: Scratch, only: Collection[str] | None) -> None:
+        self.path = path
+        self.chromsizes: dict[str, int] = {}
+        self._scratch = scratch
+        self._offsets: dict[str, int] = {}
+        wanted = None if only is None else {chrom_key(name) for name in only}
+        for name, is_new, letters in _records(path):
+            if is_new:
+                if name in self.chromsizes:
+                    raise InputError(f"{path} has two sequences named {name}; remove one")
+                self.chromsizes[name] = 0
+                if wanted is None or chrom_key(name) in wanted:
+                    self._offsets[name] = scratch.size
+            self.chromsizes[name] += len(letters)
+            if name in self._offsets:
+                scratch.append(letters)
+
+    def fetch(self, region: Region) -> bytes:
+        return self._scratch.read(self._offsets[region.chrom] + region.start, region.length)
+
+
+def _records(path: Path) -> Iterator[tuple[str, bool, bytes]]:
+    """Pieces of sequence: the record's name, whether the piece is its first, and the letters."""
+    not_fasta = InputError(f"{path} is not FASTA; give a genome whose first line is like >chr1")
+    name = None
+    with open_lines(path, _BLOCK_BYTES) as blocks:
+        for block in blocks:
+            continued, *starts = block.removeprefix(codecs.BOM_UTF8).split(b">")
+            if name is not None:
+                yield name, False, _letters(continued, name, path)
+            elif any(line.strip()[:1] not in b";#" for line in continued.splitlines()):
+                raise not_fasta
+            header = b""
+            for start in starts:
+                line, ended, lines = start.partition(b"\n")
+                header += line + b" "
+                if ended or start is starts[-1]:  # otherwise the ">" was inside a description
+                    if not header.strip():
+                        raise InputError(f"{path} has a sequence without a name; name it")
+                    name, header = header.split()[0].decode(errors="replace"), b""
+                    yield name, True, _letters(lines, name, path)
+    if name is None:
+        raise not_fasta
+
+
+def _letters(lines: bytes, name: str, path: Path) -> bytes:
+    letters = lines.translate(None, b" \t\r\n")
+    # Anything else would be counted as a base, and shift every position after it.
+    if letters and not letters.isalpha() and not letters.translate(None, b"-*.").isalpha():
+        raise InputError(f"{path}: {name} holds characters that are not bases; remove them")
+    return letters

@@ -1,0 +1,146 @@
+"""BED-like text: a chromosome, a start, an end, then any columns."""
+
+import codecs
+import io
+import re
+from collections.abc import Callable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError
+from . import StrPath
+from ._input import input_file, open_lines
+
+MAX_LINES_BEFORE_DATA = 1000
+_BLOCK_BYTES = 8 << 20
+_MAX_COORDINATE = 2**31 - 1
+_NOT_DATA = re.compile(rb'(?im)^"?(?:#|track\b|browser\b)[^\r\n]*')
+_NUMBER = re.compile(rb"[-+]?\d[\d.,]*(?:e[-+]?\d+)?", re.IGNORECASE)
+_SEPARATORS = ("\t", ";", r"\s+", ",")
+
+
+class _Layout(NamedTuple):
+    separator: str
+    columns: int
+    lines_before_data: int
+
+
+def read_view(path: StrPath) -> pd.DataFrame:
+    """The `chrom`, `start` and `end` of each row of a BED file."""
+    return pd.concat(read_intervals(input_file(path), lambda columns: None))
+
+
+def read_intervals(path: Path, value_column: Callable[[int], int | None]) -> Iterator[pd.DataFrame]:
+    """Blocks of rows, indexed by line number.
+
+    Each has `chrom`, `start`, `end` and `value`, from the 0-based column that `value_column`
+    picks given the number of columns. If it picks None, there is no `value`.
+    """
+    with open_lines(path, _BLOCK_BYTES) as blocks:
+        first = _blank_comments(next(blocks, b"").removeprefix(codecs.BOM_UTF8))
+        layout = _find_layout(first, path)
+        names = {0: "chrom", 1: "start", 2: "end"}
+        if (column := value_column(layout.columns)) is not None:
+            names[column] = "value"
+        first = b"".join(first.splitlines(keepends=True)[layout.lines_before_data :])
+        line = layout.lines_before_data + 1
+        for block in chain([first], map(_blank_comments, blocks)):
+            table = _parse(block, layout, names, path, line)
+            line += len(table)
+            yield _checked(table, path)
+
+
+def _blank_comments(block: bytes) -> bytes:
+    # Blanked, not removed, to keep line numbers. The searches are far quicker than the regex.
+    if b"#" in block or b"track" in block or b"browser" in block:
+        return _NOT_DATA.sub(b"", block)
+    return block
+
+
+def _find_layout(block: bytes, path: Path) -> _Layout:
+    """Find the first row of data, below any title and header."""
+    lines = block.splitlines()[: MAX_LINES_BEFORE_DATA + 1]
+    for number, line in enumerate(lines):
+        for separator in _SEPARATORS:
+            fields = _fields(line, separator)
+            if _numeric_coordinates(fields) == 2:
+                # A row above with just one coordinate is broken data. It must not pass as a title.
+                for earlier in range(number):
+                    above = _fields(lines[earlier], separator)
+                    if len(above) == len(fields) and _numeric_coordinates(above):
+                        return _Layout(separator, len(fields), earlier)
+                return _Layout(separator, len(fields), number)
+    raise InputError(
+        f"{path} has no row that starts with a chromosome, a start and an end; "
+        "check its format, and save text as UTF-8"
+    )
+
+
+def _fields(line: bytes, separator: str) -> list[bytes]:
+    fields = re.split(separator.encode(), line.strip().rstrip(b",;"))
+    return [field.strip(b'" ') for field in fields]
+
+
+def _numeric_coordinates(fields: list[bytes]) -> int:
+    return sum(bool(_NUMBER.fullmatch(field)) for field in fields[1:3])
+
+
+def _parse(
+    block: bytes, layout: _Layout, names: dict[int, str], path: Path, first_line: int
+) -> pd.DataFrame:
+    # A header fixes the number of columns, even when the block starts with a short or empty row.
+    delimiter = " " if layout.separator == r"\s+" else layout.separator
+    header = delimiter.join(names.get(column, str(column)) for column in range(max(names) + 1))
+    try:
+        table = pd.read_csv(
+            io.BytesIO(header.encode() + b"\n" + block),
+            sep=layout.separator,
+            usecols=list(names.values()),
+            index_col=False,
+            dtype={"chrom": "category"},
+            keep_default_na=False,
+            na_values=[""],
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            low_memory=False,
+            encoding_errors="replace",
+        )
+    except pd.errors.ParserError as error:
+        raise InputError(
+            f"{path} has a malformed row at or after line {first_line:,}; look for a stray quote"
+        ) from error
+    table.index += first_line
+    return table
+
+
+def _checked(table: pd.DataFrame, path: Path) -> pd.DataFrame:
+    table = table.dropna(how="all")
+
+    def require(valid: pd.Series, column: str, what: str) -> None:
+        if not valid.all():
+            line = valid.idxmin()
+            found = table.loc[line, column]
+            problem = "missing" if pd.isna(found) else f"{str(found)[:40]!r}, not {what}"
+            raise InputError(
+                f"{path}, line {line:,}: the {column} is {problem}; "
+                "correct that line, or make the file again if it is truncated"
+            )
+
+    require(table["chrom"].notna(), "chrom", "a name")
+    columns = {"chrom": table["chrom"].map(str.strip)}
+    for column in ("start", "end"):
+        number = pd.to_numeric(table[column], errors="coerce")
+        valid = number.between(0, _MAX_COORDINATE) & (number == np.floor(number))
+        require(valid, column, "a position in plain digits")
+        columns[column] = number.astype(np.int32)
+    require(columns["end"] >= columns["start"], "end", "at or after the start")
+    if "value" in table:
+        number = pd.to_numeric(table["value"], errors="coerce")
+        no_data = table["value"].isin(["nan", "NaN", "NA"])
+        require((number.abs() < 1e38) | no_data, "value", "a number with a decimal point")
+        columns["value"] = number.astype(np.float32)
+    return pd.DataFrame(columns)

@@ -1,0 +1,30 @@
+"""Choosing where torch runs, and with what settings."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from ..errors import InputError
+
+
+@contextmanager
+def running_on(name: str) -> Iterator[torch.device]:
+    """The device `cpu`, `cuda` or `cuda:N`. Torch's settings are restored afterwards."""
+    match = re.fullmatch(r"cpu|cuda(?::(0|[1-9][0-9]*))?", name.lower())
+    if not match:
+        raise InputError(f"{name!r} is not a device; use cpu, cuda, or cuda:N for the Nth GPU")
+    if match[0] != "cpu" and int(match[1] or 0) >= (gpus := torch.cuda.device_count()):
+        raise InputError(
+            f"there is no device {name}: torch {torch.__version__} sees {gpus} GPUs; "
+            "use --device cpu, or install a CUDA build of torch on a machine with a GPU"
+        )
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)  # tiles already share out the cores
+    try:
+        # cuDNN's default, TF32, keeps too few digits to agree with the CPU.
+        with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
+            yield torch.device(match[0])
+    finally:
+        torch.set_num_threads(threads)

@@ -1,0 +1,46 @@
+"""Runs of a cooler's pixel table, as they stream to and from files."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+_DROPPED_BITS = 13  # of float32's 23, which leaves 10: a relative error of at most 0.05%
+
+
+class Pixels(NamedTuple):
+    """Upper-triangle pixels, sorted by `bin1` and then `bin2`."""
+
+    bin1: NDArray[np.int32]
+    bin2: NDArray[np.int32]
+    values: NDArray[np.float32]
+
+    @property
+    def size(self) -> int:
+        return len(self.values)
+
+    def select(self, which: slice | NDArray[np.bool_]) -> "Pixels":
+        return Pixels(self.bin1[which], self.bin2[which], self.values[which])
+
+    @staticmethod
+    def empty(size: int = 0) -> "Pixels":
+        return Pixels(np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, "f4"))
+
+    @staticmethod
+    def concatenate(runs: Sequence["Pixels"]) -> "Pixels":
+        return Pixels(*(np.concatenate(column) for column in zip(*runs, strict=True)))
+
+
+class Rows(NamedTuple):
+    """Whole consecutive rows of a map. A bin that no `Rows` lists as unmasked is masked."""
+
+    pixels: Pixels
+    unmasked: NDArray[np.integer]
+
+
+def round_for_storage(values: NDArray[np.float32]) -> None:
+    """Round in place to a 10-bit mantissa, which nearly halves a compressed pixel."""
+    bits = values.view(np.int32)
+    bits += 1 << (_DROPPED_BITS - 1)
+    bits &= -1 << _DROPPED_BITS

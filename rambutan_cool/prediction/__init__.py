@@ -1,0 +1,5 @@
+"""The `predict` verb."""
+
+from .workflow import predict
+
+__all__ = ["predict"]

@@ -1,0 +1,189 @@
+"""What to predict: the distances, and the stretches of the genome. All the checks are here."""
+
+import logging
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import pandas as pd
+
+from ..errors import InputError
+from ..genome import ChromNames, Region, parse_distance, parse_region
+from ..io import StrPath
+from ..io.fasta import Fasta
+from ..io.tables import read_view
+from ..io.tracks import Track, has_signal
+from ..models import ContactModel
+
+logger = logging.getLogger(__name__)
+
+
+class Request(NamedTuple):
+    """Regions as the user gave them; an end of None is the chromosome's."""
+
+    source: str
+    regions: list[tuple[str, int, int | None]]
+
+
+def read_request(region: str | None, view_df: pd.DataFrame | StrPath | None) -> Request | None:
+    """The regions asked for, or None for the whole genome."""
+    if region is not None and view_df is not None:
+        raise InputError("--region and --view both say where to predict; give one")
+    if region is not None:
+        return Request("--region", [parse_region(region)])
+    if view_df is None:
+        return None
+    if isinstance(view_df, str | os.PathLike):
+        source, view = os.fspath(view_df), read_view(view_df)
+    else:
+        source, view = "view_df", view_df
+    try:
+        rows = view[["chrom", "start", "end"]].itertuples(index=False)
+        regions = [(str(chrom), int(start), int(end)) for chrom, start, end in rows]
+    except (KeyError, TypeError, ValueError):
+        regions = []
+    if not regions:
+        raise InputError(f"{source} has no usable rows; give each a chrom, a start and an end")
+    return Request(source, list(regions))
+
+
+def band_diagonals(
+    model: ContactModel, min_dist: int | str | None, max_dist: int | str | None
+) -> range:
+    """The diagonals from `min_dist` to `max_dist`, inclusive."""
+    nearest = model.min_dist if min_dist is None else parse_distance(min_dist)
+    farthest = model.max_dist if max_dist is None else parse_distance(max_dist)
+    for distance in (nearest, farthest):
+        if not model.min_dist <= distance <= model.max_dist:
+            raise InputError(
+                f"{model.identity['file']} never saw a distance of {distance:,} bp; keep "
+                f"--min-dist and --max-dist within {model.min_dist:,} to {model.max_dist:,}"
+            )
+    diagonals = range(-(-nearest // model.binsize), farthest // model.binsize + 1)
+    if not diagonals:
+        raise InputError(
+            f"no two {model.binsize:,} bp bins are {nearest:,} to {farthest:,} bp apart; "
+            "lower --min-dist or raise --max-dist"
+        )
+    return diagonals
+
+
+class Span(NamedTuple):
+    """A stretch that no pair leaves, and the parts of it that were asked for."""
+
+    extent: Region
+    wanted: list[Region]
+
+
+@dataclass(frozen=True)
+class Plan:
+    spans: list[Span]
+    diagonals: range
+    binsize: int
+    skipped: list[str]
+    """The contigs that were left out because the track has nothing on them."""
+
+    def bins(self, region: Region) -> int:
+        return -(-region.length // self.binsize)
+
+    @property
+    def loci(self) -> int:
+        return sum(self.bins(span.extent) for span in self.spans)
+
+    @property
+    def pairs(self) -> int:
+        """At most this many: gaps in the assembly are not known yet."""
+        total = 0
+        for span in self.spans:
+            bins = sum(map(self.bins, span.wanted))
+            reach = min(len(self.diagonals), max(0, self.bins(span.extent) - self.diagonals.start))
+            total += bins * reach
+        return total
+
+
+def make_plan(
+    genome: Fasta,
+    track: Track,
+    request: Request | None,
+    diagonals: range,
+    *,
+    binsize: int,
+    resolution: int,
+) -> Plan:
+    """Check the request against the inputs. Regions grow to whole bins of `resolution`."""
+    if request is None:
+        regions = [Region(chrom, 0, length) for chrom, length in genome.chromsizes.items()]
+    else:
+        regions = _locate(request, genome)
+    kept, skipped = [], {}
+    for region in regions:
+        length = genome.chromsizes[region.chrom]
+        if has_signal(track, region):
+            start, end = region.start, -(-region.end // resolution) * resolution
+            kept.append(Region(region.chrom, start - start % resolution, min(end, length)))
+        elif region.length == length or region.chrom not in track.chroms:
+            skipped[region.chrom] = region
+        else:
+            raise _no_signal(track, region)
+    if not kept:
+        raise _no_signal(track, regions[0] if len(regions) == 1 else "any of the chromosomes")
+    spans = _spans(kept, genome.chromsizes, reach=diagonals[-1] * binsize)
+    plan = Plan(spans, diagonals, binsize, list(skipped))
+    if not plan.pairs:
+        raise InputError(
+            f"{request.source if request else genome.path}: no stretch is longer than the "
+            f"shortest distance, {diagonals.start * binsize:,} bp; give a longer one"
+        )
+    return plan
+
+
+def log_skipped(plan: Plan, track: Track) -> None:
+    if count := len(plan.skipped):
+        names = ", ".join(plan.skipped[:5]) + (", ..." if count > 5 else "")
+        contigs = "contig" if count == 1 else "contigs"
+        logger.warning("Skipped %d %s without signal in %s: %s", count, contigs, track.path, names)
+
+
+def _no_signal(track: Track, where: object) -> InputError:
+    return InputError(
+        f"{track.path} has no signal in {where}; leave that out, or give a track that covers it"
+    )
+
+
+def _locate(request: Request, genome: Fasta) -> list[Region]:
+    names = ChromNames(genome.chromsizes, genome.path)
+    regions = []
+    for name, start, end in request.regions:
+        if (chrom := names.match(name)) is None:
+            first = next(iter(genome.chromsizes))
+            raise InputError(
+                f"{request.source}: {genome.path} has no chromosome {name!r}; "
+                f"name one that it has, such as {first} or {first}:0-2Mb"
+            )
+        length = genome.chromsizes[chrom]
+        region = Region(chrom, start, length if end is None else end)
+        if not 0 <= region.start < region.end <= length:
+            raise InputError(
+                f"{request.source}: {region} is not a stretch of {chrom} in {genome.path}; "
+                f"give a start below the end, and an end of at most {length:,}"
+            )
+        regions.append(region)
+    return regions
+
+
+def _spans(regions: list[Region], chromsizes: Mapping[str, int], reach: int) -> list[Span]:
+    """Group regions that a pair can bridge, in the genome's order."""
+    order = {chrom: number for number, chrom in enumerate(chromsizes)}
+    whole = [Span(r, [r]) for r in set(regions) if r.length == chromsizes[r.chrom]]
+    covered = {span.extent.chrom for span in whole}
+    spans = whole
+    if parts := [region for region in regions if region.chrom not in covered]:
+        import bioframe  # it imports matplotlib, which whole chromosomes need not wait for
+
+        merged = bioframe.merge(pd.DataFrame(parts))
+        for _, group in bioframe.cluster(merged, min_dist=reach).groupby("cluster"):
+            rows = group[["chrom", "start", "end"]].itertuples(index=False)
+            wanted = sorted(Region(chrom, int(start), int(end)) for chrom, start, end in rows)
+            spans.append(Span(wanted[0]._replace(end=wanted[-1].end), wanted))
+    return sorted(spans, key=lambda span: (order[span.extent.chrom], span.extent.start))

@@ -1,0 +1,163 @@
+"""Coarsening a stream of probabilities into the levels of a pyramid, in one pass."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._jit import kernel
+from .errors import InputError
+from .genome import BinGrid
+from .pixels import Pixels, Rows, round_for_storage
+
+Agg = Literal["max", "mean"]
+
+_HIGLASS_TILE_BINS = 256
+# The levels of 4D Nucleome's mcools, so that measured Hi-C has a level to compare with.
+_USUAL_RESOLUTIONS = [
+    1000 * kb for kb in (1, 2, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000)
+]
+
+
+def check_level(binsize: int, resolution: int, agg: Agg) -> None:
+    """Refuse a level that cannot be made from a map with bins of `binsize`."""
+    if agg not in get_args(Agg):
+        raise InputError(f"{agg!r} is not a way to coarsen probabilities; use max or mean")
+    if not 0 < resolution < 2**31 or resolution % binsize:
+        raise InputError(
+            f"a {binsize:,} bp map cannot give a resolution of {resolution:,} bp; "
+            f"use a multiple of {binsize:,}, under 2 Gb"
+        )
+
+
+def zoom_resolutions(genome: BinGrid, finest: int) -> list[int]:
+    """Resolutions from `finest` until the genome fits one HiGlass tile."""
+    resolutions = [finest]
+    while (last := resolutions[-1]) * _HIGLASS_TILE_BINS < genome.lengths.sum():
+        usual = (r for r in _USUAL_RESOLUTIONS if last < r <= 2.5 * last and r % finest == 0)
+        resolutions.append(next(usual, 2 * last))
+    return resolutions
+
+
+class Pyramid:
+    """The resolutions to make from a map on the grid `source`, and how."""
+
+    def __init__(self, source: BinGrid, resolutions: Sequence[int], agg: Agg) -> None:
+        for resolution in resolutions:
+            check_level(source.binsize, resolution, agg)
+        self.source = source
+        self.agg = agg
+        self.grids = {r: BinGrid(source.chromsizes, r) for r in sorted(resolutions)}
+
+    def estimate_pixels(self, source_pixels: int) -> int:
+        return sum(source_pixels // (r // self.source.binsize) ** 2 for r in self.grids)
+
+    def stream(self, source_rows: Iterable[Rows]) -> Iterator[tuple[int, Rows]]:
+        """The rows of each level with its resolution, as soon as they are complete."""
+        grids = {self.source.binsize: self.source} | self.grids
+        coarseners = []
+        for coarse in list(grids)[1:]:
+            fine = max(r for r in grids if r < coarse and coarse % r == 0)
+            coarseners.append(_Coarsener(grids[fine], grids[coarse], self.agg == "mean"))
+
+        def descend(rows: Rows, last: bool) -> Iterator[tuple[int, Rows]]:
+            sizes = np.ones(rows.pixels.size if self.agg == "mean" else 0, np.float32)
+            levels = {self.source.binsize: _Pooled(rows.pixels, sizes)}
+            if self.source.binsize in self.grids:
+                yield self.source.binsize, rows
+            for step in coarseners:
+                pooled = levels[step.coarse.binsize] = step.add(levels[step.fine.binsize], last)
+                pixels = pooled.pixels
+                if self.agg == "mean":  # a copy: coarser levels start from the unrounded means
+                    pixels = pixels._replace(values=pixels.values.copy())
+                    round_for_storage(pixels.values)
+                unmasked = step.coarse.containing(self.source, rows.unmasked)
+                yield step.coarse.binsize, Rows(pixels, unmasked)
+
+        for rows in source_rows:
+            yield from descend(rows, last=False)
+        yield from descend(Rows(Pixels.empty(), np.empty(0, np.int32)), last=True)
+
+
+class _Pooled(NamedTuple):
+    pixels: Pixels
+    # For means only: the source pixels in each pixel. A mean of means is wrong without them.
+    sizes: NDArray[np.float32]
+
+
+class _Coarsener:
+    """One step of a pyramid. It keeps the coarse row in progress from one call to the next."""
+
+    def __init__(self, fine: BinGrid, coarse: BinGrid, mean: bool) -> None:
+        self.fine, self.coarse, self._mean = fine, coarse, mean
+        self._coarse_bin = coarse.containing(fine, np.arange(len(fine)))
+        self._row_values = np.zeros(len(coarse), np.float64)
+        self._row_sizes = np.zeros(len(coarse), np.float32)
+        self._row_columns = np.empty(len(coarse), np.int32)
+        self._row, self._row_length = -1, 0
+
+    def add(self, fine: _Pooled, last: bool) -> _Pooled:
+        """Take the next fine pixels, and return the coarse rows that they complete."""
+        room = fine.pixels.size + self._row_length
+        pixels, sizes = Pixels.empty(room), np.empty(room, np.float32)
+        count, self._row, self._row_length = _pool(
+            fine,
+            _Pooled(pixels, sizes),
+            self._coarse_bin,
+            self._row,
+            self._row_length,
+            self._row_columns,
+            self._row_values,
+            self._row_sizes,
+            self._mean,
+            last,
+        )
+        return _Pooled(pixels.select(slice(count)), sizes[:count])
+
+
+@kernel
+def _pool(
+    fine: _Pooled,
+    out: _Pooled,
+    coarse_bin: NDArray[np.int32],
+    row: int,
+    row_length: int,
+    row_columns: NDArray[np.int32],
+    row_values: NDArray[np.float64],
+    row_sizes: NDArray[np.float32],
+    mean: bool,
+    last: bool,
+) -> tuple[int, int, int]:
+    bin1, bin2, values = fine.pixels
+    total = len(values)
+    read = written = 0
+    while True:
+        while read < total and coarse_bin[bin1[read]] == row:
+            column = coarse_bin[bin2[read]]
+            if row_sizes[column] == 0:
+                row_columns[row_length] = column
+                row_length += 1
+            if mean:
+                row_values[column] += np.float64(values[read]) * fine.sizes[read]
+                row_sizes[column] += fine.sizes[read]
+            else:
+                row_values[column] = max(row_values[column], values[read])
+                row_sizes[column] = 1
+            read += 1
+        if read == total and not last:
+            return written, row, row_length
+
+        columns = row_columns[:row_length]
+        if (columns[1:] < columns[:-1]).any():  # a full band arrives in order
+            columns.sort()
+        for column in columns:
+            out.pixels.bin1[written] = row
+            out.pixels.bin2[written] = column
+            out.pixels.values[written] = row_values[column] / row_sizes[column]
+            out.sizes[written] = row_sizes[column]
+            row_values[column] = row_sizes[column] = 0
+            written += 1
+        if read == total:
+            return written, -1, 0
+        row, row_length = coarse_bin[bin1[read]], 0
