@@ -58,5 +58,5 @@ def open_lines(path: Path, block_bytes: int) -> Iterator[Iterator[bytes]]:
     try:
         with igzip.open(path, "rb") if is_gzip(path) else path.open("rb") as file:
             yield iter(lambda: file.read(block_bytes) + file.readline(block_bytes), b"")
-    except (EOFError, igzip.BadGzipFile, isal_zlib.IsalError) as error:
+    except (EOFError, igzip.BadGzipFile, isal_zlib.error) as error:  # type: ignore[misc]
         raise damaged(path) from error

@@ -22,6 +22,7 @@ from ..parallel import Map
 from ..pixels import Pixels, Rows
 from ..pyramid import Pyramid
 from ._atomic import Output
+from ._hdf5 import create_hdf5
 from .cool import FORMAT_VERSION, METADATA_KEY
 
 _CHUNK_PIXELS = 1 << 16
@@ -54,7 +55,7 @@ def write_cooler(
     multires = output.suffix == ".mcool"
     roots = {r: f"/resolutions/{r}" if multires else "/" for r in pyramid.grids}
     record = {"format_version": FORMAT_VERSION, "version": __version__, **provenance}
-    with output.writing() as partial, h5py.File(partial, "x") as file:
+    with output.writing() as partial, create_hdf5(partial) as (file, check_writes):
         levels = {r: _Level(file.require_group(roots[r]), g) for r, g in pyramid.grids.items()}
 
         def whole_chunks() -> Iterator[tuple[int, Pixels]]:
@@ -66,6 +67,7 @@ def write_cooler(
 
         for resolution, chunks in map_tasks(_compress, whole_chunks()):
             levels[resolution].write(chunks)
+            check_writes()
         for resolution, level in levels.items():
             level.finish(ignore_diags * pyramid.source.binsize // resolution, record)
         if multires:
