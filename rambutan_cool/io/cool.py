@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import cooler
-import h5py
 import numpy as np
 
 from ..errors import InputError
@@ -31,11 +30,9 @@ class ProbabilityMap:
         uri = source.uri if isinstance(source, cooler.Cooler) else os.fspath(source)
         filename, _, root = uri.partition("::")
         self.path: Path = input_file(filename)
-        with self._open(root or "/") as group:
-            if "resolutions" in group:
-                group = group["resolutions"][min(group["resolutions"], key=int)]
-            self._root: str = group.name
-            clr = cooler.Cooler(group)
+        with self._read_errors():
+            self._clr = clr = _finest(self.path, root)
+        with self._read_errors(), clr.open() as group:
             metadata = clr.info.get("metadata")
             self.record: dict[str, Any] = (
                 metadata.get(METADATA_KEY, {}) if isinstance(metadata, dict) else {}
@@ -63,14 +60,9 @@ class ProbabilityMap:
         return InputError(f"{self.path} {reason}; use `cooler coarsen` or `cooler zoomify`")
 
     @contextmanager
-    def _open(self, root: str) -> Iterator[h5py.Group]:
+    def _read_errors(self) -> Iterator[None]:
         try:
-            with h5py.File(self.path, "r") as file:
-                if root not in file:
-                    levels = sorted(file.get("resolutions", []), key=int)
-                    remedy = f"its resolutions are {', '.join(levels)}" if levels else "drop the ::"
-                    raise InputError(f"{self.path} has no {root}; {remedy}")
-                yield file[root]
+            yield
         except InputError:
             raise
         except (OSError, KeyError, ValueError) as error:
@@ -82,7 +74,7 @@ class ProbabilityMap:
         """Every row, less the pixels that are NaN or in a masked bin."""
         offsets = self._row_offsets
         cuts = np.searchsorted(offsets, np.arange(_PIXELS_A_READ, offsets[-1], _PIXELS_A_READ))
-        with self._open(self._root) as group:
+        with self._read_errors(), self._clr.open() as group:
             bin2_column, value_column = group["pixels/bin2_id"], group["pixels/count"]
             for first, end in pairwise(np.unique([0, *cuts, len(self.grid)])):
                 bins = np.arange(first, end, dtype=np.int32)
@@ -105,3 +97,18 @@ class ProbabilityMap:
         if pixels.values.min(initial=0) < 0 or pixels.values.max(initial=0) > 1:
             raise self._unsuited("has values outside 0 to 1, so it is not probabilities")
         return pixels
+
+
+def _finest(path: Path, root: str) -> cooler.Cooler:
+    """The map at `root` in a file, or the finest of those under it."""
+    roots = cooler.fileops.list_coolers(str(path))
+    wanted = f"/{root.strip('/')}/".replace("//", "/")
+    maps = [cooler.Cooler(f"{path}::{r}") for r in roots if f"{r}/".startswith(wanted)]
+    if not roots:
+        raise ValueError("no cooler in this HDF5 file")
+    if not maps or len({clr.binsize for clr in maps}) < len(maps):
+        choices = ", ".join(f"::{r}" for r in roots[:20])
+        raise InputError(
+            f"{path}::{root} does not name one map; end the path with one of {choices}"
+        )
+    return min(maps, key=lambda clr: clr.binsize or 0)

@@ -94,11 +94,13 @@ class _IndexedFasta:
         self.path = path
         self._index = index
         self.chromsizes: dict[str, int] = {name: at.rlen for name, at in index.index.items()}
-        # A cut file, or the index of another, is wrong by the time it reaches the last bases.
+        # A cut file, or another file's index, shows in that the two do not end together.
         with _index_errors(path):
             name, length = list(self.chromsizes.items())[-1]
-        if length:
-            self.fetch(Region(name, max(0, length - 1000), length))
+            if length:
+                self.fetch(Region(name, max(0, length - 1000), length))
+                if index.file.read(1000).strip():
+                    raise ValueError("the file goes on after the index's last base")
 
     def fetch(self, region: Region) -> bytes:
         with _index_errors(self.path):

@@ -20,7 +20,8 @@ _BLOCK_BYTES = 8 << 20
 _MAX_COORDINATE = 2**31 - 1
 _NOT_DATA = re.compile(rb'(?im)^"?(?:#|track\b|browser\b)[^\r\n]*')
 _NUMBER = re.compile(rb"[-+]?\d[\d.,]*(?:e[-+]?\d+)?", re.IGNORECASE)
-_SEPARATORS = ("\t", ";", r"\s+", ",")
+_WHITESPACE = r"\s+"
+_SEPARATORS = ("\t", ";", _WHITESPACE, ",")
 
 
 class _Layout(NamedTuple):
@@ -45,7 +46,7 @@ def read_intervals(path: Path, value_column: Callable[[int], int | None]) -> Ite
         layout = _find_layout(first, path)
         names = {0: "chrom", 1: "start", 2: "end"}
         if (column := value_column(layout.columns)) is not None:
-            names[column] = "value"
+            names |= {layout.columns - 1: "last_column", column: "value"}
         first = b"".join(first.splitlines(keepends=True)[layout.lines_before_data :])
         line = layout.lines_before_data + 1
         for block in chain([first], map(_blank_comments, blocks)):
@@ -68,6 +69,8 @@ def _find_layout(block: bytes, path: Path) -> _Layout:
         for separator in _SEPARATORS:
             fields = _fields(line, separator)
             if _numeric_coordinates(fields) == 2:
+                if len(fields) <= 4 and fields == _fields(line, _WHITESPACE):
+                    separator = _WHITESPACE  # tabs and spaces may mix where no field holds text
                 # A row above with just one coordinate is broken data. It must not pass as a title.
                 for earlier in range(number):
                     above = _fields(lines[earlier], separator)
@@ -93,7 +96,7 @@ def _parse(
     block: bytes, layout: _Layout, names: dict[int, str], path: Path, first_line: int
 ) -> pd.DataFrame:
     # A header fixes the number of columns, even when the block starts with a short or empty row.
-    delimiter = " " if layout.separator == r"\s+" else layout.separator
+    delimiter = " " if layout.separator == _WHITESPACE else layout.separator
     header = delimiter.join(names.get(column, str(column)) for column in range(max(names) + 1))
     try:
         table = pd.read_csv(
@@ -126,7 +129,7 @@ def _checked(table: pd.DataFrame, path: Path) -> pd.DataFrame:
             found = table.loc[line, column]
             problem = "missing" if pd.isna(found) else f"{str(found)[:40]!r}, not {what}"
             raise InputError(
-                f"{path}, line {line:,}: the {column} is {problem}; "
+                f"{path}, line {line:,}: the {column.replace('_', ' ')} is {problem}; "
                 "correct that line, or make the file again if it is truncated"
             )
 
@@ -143,4 +146,6 @@ def _checked(table: pd.DataFrame, path: Path) -> pd.DataFrame:
         no_data = table["value"].isin(["nan", "NaN", "NA"])
         require((number.abs() < 1e38) | no_data, "value", "a number with a decimal point")
         columns["value"] = number.astype(np.float32)
+    if "last_column" in table:
+        require(table["last_column"].notna(), "last_column", "there")
     return pd.DataFrame(columns)

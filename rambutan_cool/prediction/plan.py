@@ -96,9 +96,10 @@ class Plan:
         """At most this many: gaps in the assembly are not known yet."""
         total = 0
         for span in self.spans:
-            bins = sum(map(self.bins, span.wanted))
-            reach = min(len(self.diagonals), max(0, self.bins(span.extent) - self.diagonals.start))
-            total += bins * reach
+            longest = self.bins(span.extent) - self.diagonals.start  # pixels on the first diagonal
+            diagonals = max(0, min(len(self.diagonals), longest))
+            in_extent = diagonals * (2 * longest - diagonals + 1) // 2
+            total += min(in_extent, diagonals * sum(map(self.bins, span.wanted)))
         return total
 
 
