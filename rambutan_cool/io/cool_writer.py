@@ -25,7 +25,7 @@ from ._atomic import Output
 from ._hdf5 import create_hdf5
 from .cool import FORMAT_VERSION, METADATA_KEY
 
-_CHUNK_PIXELS = 1 << 16
+_CHUNK_ROWS = 1 << 16
 _FILTERS = {"compression": "gzip", "compression_opts": 1, "shuffle": True}
 _PIXEL_COLUMNS = {"bin1_id": "<i4", "bin2_id": "<i4", "count": "<f4"}
 _BYTES_A_PIXEL = 2.5
@@ -78,15 +78,15 @@ def write_cooler(
 def _compress(task: tuple[int, Pixels]) -> tuple[int, list[list[bytes]]]:
     """Chunk by chunk, what HDF5's shuffle and gzip filters would make of each column."""
     resolution, pixels = task
-    shuffled = np.empty((4, _CHUNK_PIXELS), np.uint8)
+    shuffled = np.empty((4, _CHUNK_ROWS), np.uint8)
 
     def deflate(chunk: NDArray[Any]) -> bytes:
         _shuffle(chunk.view(np.uint32), shuffled)
         return isal_zlib.compress(shuffled.data, 1)
 
     return resolution, [
-        [deflate(column[first : first + _CHUNK_PIXELS]) for column in pixels]
-        for first in range(0, pixels.size, _CHUNK_PIXELS)
+        [deflate(column[first : first + _CHUNK_ROWS]) for column in pixels]
+        for first in range(0, pixels.size, _CHUNK_ROWS)
     ]
 
 
@@ -106,7 +106,7 @@ class _Level:
         self._group, self._grid = group, grid
         self._columns = [
             group.create_dataset(
-                f"pixels/{name}", (0,), dtype, maxshape=(None,), chunks=(_CHUNK_PIXELS,), **_FILTERS
+                f"pixels/{name}", (0,), dtype, maxshape=(None,), chunks=(_CHUNK_ROWS,), **_FILTERS
             )
             for name, dtype in _PIXEL_COLUMNS.items()
         ]
@@ -128,10 +128,10 @@ class _Level:
         self._sum += float(rows.pixels.values.sum(dtype=np.float64))
         self._waiting.append(rows.pixels)
         self._waiting_pixels += rows.pixels.size
-        if self._waiting_pixels < _CHUNK_PIXELS:
+        if self._waiting_pixels < _CHUNK_ROWS:
             return None
         pixels = Pixels.concatenate(self._waiting)
-        self._waiting_pixels %= _CHUNK_PIXELS
+        self._waiting_pixels %= _CHUNK_ROWS
         whole = pixels.size - self._waiting_pixels
         self._waiting = [pixels.select(slice(whole, None))]
         return pixels.select(slice(whole))
@@ -141,11 +141,11 @@ class _Level:
 
     def write(self, chunks: list[list[bytes]]) -> None:
         for column in self._columns:
-            column.resize((self._written_pixels + len(chunks) * _CHUNK_PIXELS,))
+            column.resize((self._written_pixels + len(chunks) * _CHUNK_ROWS,))
         for chunk in chunks:
             for column, data in zip(self._columns, chunk, strict=True):
                 column.id.write_direct_chunk((self._written_pixels,), data)
-            self._written_pixels += _CHUNK_PIXELS
+            self._written_pixels += _CHUNK_ROWS
 
     def finish(self, ignore_diags: int, record: Mapping[str, object]) -> None:
         grid, group = self._grid, self._group
@@ -178,17 +178,24 @@ class _Level:
 
     def _store_bins(self, ignore_diags: int) -> None:
         grid = self._grid
-        chroms, starts = grid.locate(np.arange(len(grid)))
-        if sum(len(name) + 12 for name in grid.chromsizes) < _MAX_ENUM_BYTES:
-            numbers = {name: number for number, name in enumerate(grid.chromsizes)}
-            self._store("bins/chrom", chroms.astype(h5py.enum_dtype(numbers, basetype=np.int32)))
-        else:
-            self._store("bins/chrom", chroms.astype(np.int32)).attrs["enum_path"] = "/chroms/name"
-        ends = np.minimum(starts + grid.binsize, grid.lengths[chroms])
-        self._store("bins/start", starts.astype(np.int32))
-        self._store("bins/end", ends.astype(np.int32))
-        weight = self._store("bins/weight", np.where(self._unmasked, 1.0, np.nan))
+        numbers = {name: number for number, name in enumerate(grid.chromsizes)}
+        fits_enum = sum(len(name) + 12 for name in numbers) < _MAX_ENUM_BYTES
+        chrom_dtype = h5py.enum_dtype(numbers, basetype="<i4") if fits_enum else "<i4"
+        dtypes = {"chrom": chrom_dtype, "start": "<i4", "end": "<i4", "weight": "<f8"}
+        layout = {"shape": (len(grid),), "chunks": (min(len(grid), _CHUNK_ROWS),), **_FILTERS}
+        chrom, start, end, weight = (
+            self._group.create_dataset(f"bins/{name}", dtype=dtype, **layout)
+            for name, dtype in dtypes.items()
+        )
+        for first in range(0, len(grid), _CHUNK_ROWS):
+            rows = slice(first, min(first + _CHUNK_ROWS, len(grid)))
+            chroms, starts = grid.locate(np.arange(rows.start, rows.stop))
+            chrom[rows], start[rows] = chroms.astype(chrom.dtype), starts
+            end[rows] = np.minimum(starts + grid.binsize, grid.lengths[chroms])
+            weight[rows] = np.where(self._unmasked[rows], 1.0, np.nan)
         weight.attrs["ignore_diags"] = ignore_diags
+        if not fits_enum:
+            chrom.attrs["enum_path"] = "/chroms/name"
 
-    def _store(self, name: str, data: NDArray[Any]) -> h5py.Dataset:
-        return self._group.create_dataset(name, data=data, dtype=data.dtype, **_FILTERS)
+    def _store(self, name: str, data: NDArray[Any]) -> None:
+        self._group.create_dataset(name, data=data, **_FILTERS)

@@ -21,7 +21,7 @@ _MAX_COORDINATE = 2**31 - 1
 _NOT_DATA = re.compile(rb'(?im)^"?(?:#|track\b|browser\b)[^\r\n]*')
 _NUMBER = re.compile(rb"[-+]?\d[\d.,]*(?:e[-+]?\d+)?", re.IGNORECASE)
 _WHITESPACE = r"\s+"
-_SEPARATORS = ("\t", ";", _WHITESPACE, ",")
+_SEPARATORS = ("\t", ";", ",", _WHITESPACE)
 
 
 class _Layout(NamedTuple):
@@ -68,19 +68,27 @@ def _find_layout(block: bytes, path: Path) -> _Layout:
     for number, line in enumerate(lines):
         for separator in _SEPARATORS:
             fields = _fields(line, separator)
-            if _numeric_coordinates(fields) == 2:
+            if _numeric_coordinates(fields) == 2 and len(fields[0].split()) <= 1:
                 if len(fields) <= 4 and fields == _fields(line, _WHITESPACE):
                     separator = _WHITESPACE  # tabs and spaces may mix where no field holds text
-                # A row above with just one coordinate is broken data. It must not pass as a title.
-                for earlier in range(number):
-                    above = _fields(lines[earlier], separator)
-                    if len(above) == len(fields) and _numeric_coordinates(above):
-                        return _Layout(separator, len(fields), earlier)
-                return _Layout(separator, len(fields), number)
+                above = [_fields(earlier.lower(), separator) for earlier in lines[:number]]
+                return _Layout(separator, len(fields), _heading_lines(above, len(fields), path))
     raise InputError(
         f"{path} has no row that starts with a chromosome, a start and an end; "
         "check its format, and save text as UTF-8"
     )
+
+
+def _heading_lines(above: list[list[bytes]], columns: int, path: Path) -> int:
+    """How many of the lines above the first good row can safely be skipped."""
+    for number, fields in enumerate(above):
+        if len(fields) != columns:
+            continue
+        if _numeric_coordinates(fields):  # broken data, which must not pass as a title
+            return number
+        if any(name in fields and fields[1] != name for name in (b"start", b"chromstart")):
+            raise InputError(f"{path} has its columns out of order; begin with chrom, start, end")
+    return len(above)
 
 
 def _fields(line: bytes, separator: str) -> list[bytes]:

@@ -136,15 +136,17 @@ def test_the_record_names_inputs_but_not_their_folders(whole, inputs):
 
 
 def test_a_draft_genome_has_too_many_names_for_an_enum(outputs):
-    grid = BinGrid({f"scaffold_{number}": 2000 for number in range(10_000)}, 1000)
-    pixels = Pixels(np.int32([19_998]), np.int32([19_999]), np.float32([0.5]))
+    grid = BinGrid({f"scaffold_{number}": 8000 for number in range(10_000)}, 1000)
+    pixels = Pixels(np.int32([79_998]), np.int32([79_999]), np.float32([0.5]))
     clr = write_cooler(
         Output(outputs / "a.cool", suffixes=(".cool",), inputs=[], force=False),
         Pyramid(grid, [1000], "max"),
-        [Rows(pixels, np.arange(20_000))],
+        [Rows(pixels, np.arange(80_000))],
         ignore_diags=1,
         provenance={},
         map_tasks=map,
     )
-    assert clr.bins()[19_999:]["chrom"].item() == "scaffold_9999"
-    np.testing.assert_array_equal(clr.matrix().fetch("scaffold_9999"), [[0, 0.5], [0.5, 0]])
+    assert clr.bins()[79_999:].to_numpy().tolist() == [["scaffold_9999", 7000, 8000, 1]]
+    np.testing.assert_array_equal(
+        clr.matrix().fetch("scaffold_9999:6000-8000"), [[0, 0.5], [0.5, 0]]
+    )
