@@ -35,7 +35,7 @@ def _gather(
     bin2: NDArray[np.int32],
     values: NDArray[np.float32],
 ) -> int:
-    count = 0
+    count = np.uint64(0)  # unsigned, which spares numba its check for a negative index
     for row in range(band.shape[0]):
         for diagonal in range(band.shape[1]):
             value = band[row, diagonal]
@@ -43,5 +43,5 @@ def _gather(
                 bin1[count] = first_bin + row
                 bin2[count] = first_bin + row + first_diagonal + diagonal
                 values[count] = value
-                count += 1
-    return count
+                count += np.uint64(1)
+    return int(count)

@@ -129,22 +129,24 @@ def _pool(
     mean: bool,
     last: bool,
 ) -> tuple[int, int, int]:
-    bin1, bin2, values = fine.pixels
+    (bin1, bin2, values), sizes = fine
     total = len(values)
     read = written = 0
     while True:
         while read < total and coarse_bin[bin1[read]] == row:
-            column = coarse_bin[bin2[read]]
-            if row_sizes[column] == 0:
-                row_columns[row_length] = column
-                row_length += 1
-            if mean:
-                row_values[column] += np.float64(values[read]) * fine.sizes[read]
-                row_sizes[column] += fine.sizes[read]
-            else:
-                row_values[column] = max(row_values[column], values[read])
-                row_sizes[column] = 1
-            read += 1
+            end = read + np.searchsorted(bin1[read:], bin1[read], side="right")
+            row_length = _add_fine_row(
+                bin2[read:end],
+                values[read:end],
+                sizes[read:end],
+                coarse_bin,
+                row_length,
+                row_columns,
+                row_values,
+                row_sizes,
+                mean,
+            )
+            read = end
         if read == total and not last:
             return written, row, row_length
 
@@ -161,3 +163,30 @@ def _pool(
         if read == total:
             return written, -1, 0
         row, row_length = coarse_bin[bin1[read]], 0
+
+
+@kernel
+def _add_fine_row(
+    bin2: NDArray[np.int32],
+    values: NDArray[np.float32],
+    sizes: NDArray[np.float32],
+    coarse_bin: NDArray[np.int32],
+    row_length: int,
+    row_columns: NDArray[np.int32],
+    row_values: NDArray[np.float64],
+    row_sizes: NDArray[np.float32],
+    mean: bool,
+) -> int:
+    for at in range(len(values)):
+        # Unsigned indexes spare numba its check for negative ones.
+        column = np.uint32(coarse_bin[np.uint32(bin2[at])])
+        if row_sizes[column] == 0:
+            row_columns[row_length] = column
+            row_length += 1
+            row_sizes[column] = not mean
+        if mean:
+            row_values[column] += np.float64(values[at]) * sizes[at]
+            row_sizes[column] += sizes[at]
+        else:
+            row_values[column] = max(row_values[column], values[at])
+    return row_length

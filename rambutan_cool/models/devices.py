@@ -23,8 +23,6 @@ def running_on(name: str) -> Iterator[torch.device]:
     threads = torch.get_num_threads()
     torch.set_num_threads(1)  # tiles already share out the cores
     try:
-        # cuDNN's default, TF32, keeps too few digits to agree with the CPU.
-        with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
-            yield torch.device(match[0])
+        yield torch.device(match[0])
     finally:
         torch.set_num_threads(threads)

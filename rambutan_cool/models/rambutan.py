@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from ..loci import Loci
-from . import rambutan_cpu
+from . import rambutan_cpu, rambutan_gpu
 from .devices import running_on
 from .rambutan_network import HIDDEN, LOCUS_BASES, Arm, RambutanNetwork, dnase_codes
 
@@ -34,26 +34,19 @@ class Rambutan:
     @contextmanager
     def on_device(self, device: str) -> Iterator["RambutanScorer"]:
         with running_on(device) as place:
-            yield RambutanScorer(self, place, CPU_KERNELS if place.type == "cpu" else TORCH_KERNELS)
+            yield RambutanScorer(self, place, CPU_KERNELS if place.type == "cpu" else GPU_KERNELS)
 
 
 class Kernels(NamedTuple):
-    """The two hot spots, which the CPU has its own versions of."""
+    """The two hot spots, which each kind of device has its own form of."""
 
     arm: Callable[[Arm], Callable[[Tensor, Tensor], Tensor]]
     pair_sums: Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]
     batch_loci: int
 
 
-def _pair_sums(left: Tensor, right: Tensor, distance: Tensor, weights: Tensor) -> Tensor:
-    """`weights . relu(left[i] + right[i + d] + distance[d])` for each row i and diagonal d."""
-    partners = right.unfold(0, len(distance), 1).transpose(1, 2)
-    # Not a matrix product, whose order of summation changes with the number of rows.
-    return (partners + left[:, None]).add_(distance).relu_().mul_(weights).sum(dim=2)
-
-
-TORCH_KERNELS = Kernels(lambda arm: arm, _pair_sums, batch_loci=512)
-CPU_KERNELS = Kernels(rambutan_cpu.FusedArm, rambutan_cpu.pair_sums, batch_loci=32)
+CPU_KERNELS = Kernels(rambutan_cpu.FusedArm, rambutan_cpu.pair_sums, rambutan_cpu.BATCH_LOCI)
+GPU_KERNELS = Kernels(rambutan_gpu.without_cudnn, rambutan_gpu.pair_sums, rambutan_gpu.BATCH_LOCI)
 
 
 class RambutanScorer:

@@ -4,6 +4,8 @@ Torch keeps the three wide convolutions, channels-last, where they run at the ma
 The thin layers between them would be bound by memory, so they are fused here.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import cast
 
 import numpy as np
@@ -25,27 +27,29 @@ from .rambutan_network import (
     Normalised,
 )
 
+_CACHED_LOCI = 32  # as many as keep their activations in the cache
+BATCH_LOCI = 4 * _CACHED_LOCI
 _LETTERS = UNKNOWN_BASE + 1  # the unknown base adds nothing, so it also serves as padding
 _PADDING = SEQUENCE_KERNEL // 2
 _ZERO = np.float32(0)
 
 
-class _Convolution:
-    """A folded convolution, without its ReLU, on (loci, positions, channels)."""
+def _convolution(block: Normalised) -> Callable[[Tensor], Tensor]:
+    """A folded convolution, without its ReLU, on channels-last images one pixel high."""
+    weight, bias = block.folded()
+    weight = weight[:, :, None].contiguous(memory_format=torch.channels_last)
+    padding = (0, *cast(tuple[int], block.layer.padding))
+    return partial(functional.conv2d, weight=weight, bias=bias, padding=padding)
 
-    def __init__(self, block: Normalised) -> None:
-        weight, self._bias = block.folded()
-        self._weight = weight[:, :, None].contiguous(memory_format=torch.channels_last)
-        self._padding = (0, *cast(tuple[int], block.layer.padding))
 
-    def __call__(self, features: Tensor) -> Tensor:
-        image = features[:, None].permute(0, 3, 1, 2)
-        result = functional.conv2d(image, self._weight, self._bias, padding=self._padding)
-        return result.permute(0, 2, 3, 1)[:, 0].contiguous()
+def _image_buffer(positions: int, channels: int) -> tuple[NDArray[np.float32], Tensor]:
+    """The same memory as (loci, positions, channels), and as a channels-last image."""
+    array = np.empty((_CACHED_LOCI, 1, positions, channels), np.float32)
+    return array[:, 0], torch.from_numpy(array.transpose(0, 3, 1, 2))
 
 
 class FusedArm:
-    """Computes what an `Arm` in evaluation mode does."""
+    """Computes what an `Arm` in evaluation mode does, for `BATCH_LOCI` loci."""
 
     def __init__(self, arm: Arm) -> None:
         # On one-hot input a convolution is a look-up: of its first four bases, plus its last three.
@@ -55,18 +59,22 @@ class FusedArm:
         self._last_three = _sums_by_word(taps[4:])
         every_code = torch.arange(1 << DNASE_BITS)[None]
         self._dnase = arm.dnase_features(every_code)[0].T.contiguous().numpy()
-        self._sequence2 = _Convolution(arm.sequence2)
-        self._joint1, self._joint2 = _Convolution(arm.joint1), _Convolution(arm.joint2)
+        self._sequence2 = _convolution(arm.sequence2)
+        self._joint1, self._joint2 = _convolution(arm.joint1), _convolution(arm.joint2)
         self._dense = arm.dense.folded()
 
     def __call__(self, bases: Tensor, codes: Tensor) -> Tensor:
-        sequence = torch.empty(len(bases), LOCUS_BASES // POOL, SEQUENCE_FILTERS)
-        _look_up_and_pool(bases.numpy(), self._first_four, self._last_three, sequence.numpy())
-        sequence = self._sequence2(sequence)
-        joint = torch.empty(*codes.shape, SEQUENCE_FILTERS + DNASE_BITS)
-        _pool_and_join(sequence.numpy(), codes.numpy(), self._dnase, joint.numpy())
-        joint = self._joint2(self._joint1(joint).relu_())
-        return functional.linear(joint.amax(dim=1).relu_(), *self._dense).relu_()
+        # Every torch call takes the GIL twice, so the loop makes as few as it can.
+        first, first_image = _image_buffer(LOCUS_BASES // POOL, SEQUENCE_FILTERS)
+        joint, joint_image = _image_buffer(codes.shape[1], SEQUENCE_FILTERS + DNASE_BITS)
+        maxima = []
+        batches = (x.numpy().reshape(-1, _CACHED_LOCI, x.shape[1]) for x in (bases, codes))
+        for some_bases, some_codes in zip(*batches, strict=True):
+            _look_up_and_pool(some_bases, self._first_four, self._last_three, first)
+            second = self._sequence2(first_image).numpy()[:, :, 0].transpose(0, 2, 1)
+            _pool_and_join(np.ascontiguousarray(second), some_codes, self._dnase, joint)
+            maxima.append(self._joint2(self._joint1(joint_image).relu_()).amax(dim=(2, 3)))
+        return functional.linear(torch.cat(maxima).relu_(), *self._dense).relu_()
 
 
 def _sums_by_word(taps: Tensor) -> NDArray[np.float32]:

@@ -4,7 +4,7 @@ import torch
 
 from rambutan_cool import load_model
 from rambutan_cool.loci import Loci
-from rambutan_cool.models.rambutan import CPU_KERNELS, TORCH_KERNELS, RambutanScorer
+from rambutan_cool.models.rambutan import CPU_KERNELS, GPU_KERNELS, RambutanScorer
 from rambutan_cool.models.rambutan_network import dnase_codes
 
 from .. import oracles, simulated
@@ -50,7 +50,7 @@ def test_the_network_pair_by_pair_matches_numpy(inputs, loci, expected):
     np.testing.assert_allclose(logits.sigmoid(), expected, rtol=1e-4)
 
 
-@pytest.mark.parametrize("kernels", [CPU_KERNELS, TORCH_KERNELS], ids=["cpu", "gpu's, on the cpu"])
+@pytest.mark.parametrize("kernels", [CPU_KERNELS, GPU_KERNELS], ids=["cpu", "gpu's, on the cpu"])
 def test_the_fused_forms_match_numpy(inputs, loci, expected, kernels):
     scorer = RambutanScorer(load_model(inputs["model"]), torch.device("cpu"), kernels)
     band = scorer.score(scorer.embed(loci), range(50, 111))
