@@ -3,8 +3,10 @@
 import atexit
 import gc
 import logging
+import os
 import signal
 import sys
+from typing import Any
 
 import click
 
@@ -15,7 +17,22 @@ from .predict import predict
 from .zoomify import zoomify
 
 
+def _set_up_process() -> None:
+    logging.basicConfig(format="%(message)s")
+    # A scheduler's SIGTERM then unwinds like Ctrl-C, and removes the partial output.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    # Searching torch's many objects for garbage would add a second to the start and the exit.
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
+    # OpenBLAS would start a spinning thread on every core, whatever --nproc says.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
 class _Verbs(click.Group):
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        _set_up_process()
+        return super().__call__(*args, **kwargs)
+
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
@@ -35,15 +52,5 @@ class _Verbs(click.Group):
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, "-V", "--version")
-def verbs() -> None:
-    """Predict Hi-C contact maps from a genome and one accessibility track."""
-
-
 def main() -> None:
-    logging.basicConfig(format="%(message)s")
-    # A scheduler's SIGTERM then unwinds like Ctrl-C, and removes the partial output.
-    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
-    # Searching torch's many objects for garbage would add a second to the start and the exit.
-    gc.set_threshold(500_000)
-    atexit.register(gc.freeze)
-    verbs()
+    """Predict Hi-C contact maps from a genome and one accessibility track."""

@@ -13,14 +13,13 @@ def with_progress(
     items: Iterable[Item], size: Callable[[Item], int], *, total: int, unit: str, show: bool
 ) -> Generator[Item, None, None]:
     """Pass `items` through, showing the share done and the time left on stderr."""
-    seconds_between_updates = 0.2 if sys.stderr.isatty() else 30  # spare a cluster's log
+    seconds_between_updates = 0.2 if sys.stderr.isatty() else 5  # spare a cluster's log
     with tqdm(
         total=total,
         unit=unit,
         unit_scale=True,
         disable=not show,
         mininterval=seconds_between_updates,
-        maxinterval=60,
     ) as bar:
         for item in items:
             yield item

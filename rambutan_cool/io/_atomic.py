@@ -24,6 +24,8 @@ class Output:
         self._force = force
         if self.suffix not in suffixes:
             raise InputError(f"{path}: end the output's name with {' or '.join(suffixes)}")
+        if "::" in str(path):
+            raise InputError(f"{path}: cooler reads :: as a place inside a file; drop it")
         if not self.folder.is_dir():
             raise InputError(f"{path}: its folder does not exist; create it first")
         if not os.access(self.folder, os.W_OK):

@@ -65,7 +65,7 @@ class ProbabilityMap:
             yield
         except InputError:
             raise
-        except (OSError, KeyError, ValueError) as error:
+        except (OSError, LookupError, ValueError) as error:
             raise InputError(
                 f"{self.path} is truncated, or is not a cooler; give a whole .cool or .mcool"
             ) from error

@@ -97,7 +97,7 @@ class Plan:
         total = 0
         for span in self.spans:
             longest = self.bins(span.extent) - self.diagonals.start  # pixels on the first diagonal
-            diagonals = max(0, min(len(self.diagonals), longest))
+            diagonals = min(len(self.diagonals), longest)
             in_extent = diagonals * (2 * longest - diagonals + 1) // 2
             total += min(in_extent, diagonals * sum(map(self.bins, span.wanted)))
         return total
@@ -117,26 +117,26 @@ def make_plan(
         regions = [Region(chrom, 0, length) for chrom, length in genome.chromsizes.items()]
     else:
         regions = _locate(request, genome)
-    kept, skipped = [], {}
+    kept, skipped = [], set()
     for region in regions:
         length = genome.chromsizes[region.chrom]
         if has_signal(track, region):
             start, end = region.start, -(-region.end // resolution) * resolution
             kept.append(Region(region.chrom, start - start % resolution, min(end, length)))
         elif region.length == length or region.chrom not in track.chroms:
-            skipped[region.chrom] = region
+            skipped.add(region.chrom)
         else:
             raise _no_signal(track, region)
     if not kept:
         raise _no_signal(track, regions[0] if len(regions) == 1 else "any of the chromosomes")
     spans = _spans(kept, genome.chromsizes, reach=diagonals[-1] * binsize)
-    plan = Plan(spans, diagonals, binsize, list(skipped))
-    if not plan.pairs:
+    spans = [span for span in spans if span.extent.length > diagonals.start * binsize]
+    if not spans:
         raise InputError(
             f"{request.source if request else genome.path}: no stretch is longer than the "
             f"shortest distance, {diagonals.start * binsize:,} bp; give a longer one"
         )
-    return plan
+    return Plan(spans, diagonals, binsize, sorted(skipped))
 
 
 def log_skipped(plan: Plan, track: Track) -> None:

@@ -8,7 +8,7 @@ import cooler
 import numpy as np
 import pandas as pd
 import pytest
-from rambutan_cool.cli import verbs
+from rambutan_cool.cli import main
 
 import rambutan_cool
 
@@ -67,17 +67,17 @@ def test_bad_data_exits_1_in_one_line_and_bad_usage_exits_2(inputs, outputs):
     assert not list(outputs.iterdir())
 
 
-@pytest.mark.parametrize("verb", verbs.commands)
+@pytest.mark.parametrize("verb", main.commands)
 def test_options_and_defaults_are_the_apis(verb):
     parameters = inspect.signature(getattr(rambutan_cool, verb)).parameters
-    context = verbs.commands[verb].make_context(verb, [], resilient_parsing=True)
+    context = main.commands[verb].make_context(verb, [], resilient_parsing=True)
     assert set(context.params) == set(parameters)
     for name, parameter in parameters.items():
         if parameter.default is not parameter.empty:
             assert context.params[name] == parameter.default
 
 
-@pytest.mark.parametrize("verb", [[], *([verb] for verb in verbs.commands)])
+@pytest.mark.parametrize("verb", [[], *([verb] for verb in main.commands)])
 def test_help_imports_nothing_heavy(verb):
     command = [sys.executable, "-X", "importtime", *command_line(*verb, "--help")]
     result = subprocess.run(command, capture_output=True, text=True, check=True)

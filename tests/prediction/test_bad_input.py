@@ -48,6 +48,7 @@ def refused(predict, outputs, monkeypatch):
         ({"fasta": "absent.fa"}, "absent.fa: no such file"),
         ({"dnase": "."}, "is a folder"),
         ({"out": "pred.txt"}, "pred.txt: end the output's name with .cool or .mcool"),
+        ({"out": "a.mcool::b.cool"}, "drop it"),
         ({"out": "absent/pred.cool"}, "folder does not exist"),
     ],
 )

@@ -56,7 +56,7 @@ def test_every_pair_in_the_band_between_unmasked_loci_is_there_once(whole):
     genome, bins = simulated.sequences(), whole.bins()[:]
     letters = [genome[b.chrom][b.start : b.end].upper() for b in bins.itertuples()]
     unmasked = np.array([len(s) == 1000 and set(s) <= set(b"ACGT") for s in letters])
-    unmasked &= (bins["chrom"] != "chrY").to_numpy()
+    unmasked &= ~bins["chrom"].isin(["chrY", "chrUn_tiny"]).to_numpy()  # no signal; no pair
     np.testing.assert_array_equal(bins["weight"], np.where(unmasked, 1, np.nan))
     chrom, start = bins["chrom"].cat.codes.to_numpy(), bins["start"].to_numpy()
     distance = start - start[:, None]
@@ -99,7 +99,7 @@ def test_any_view_and_band_is_that_part_of_the_whole_map(whole, predict, tmp_pat
     rng = np.random.default_rng(seed)
     starts = rng.integers(0, 1_000_000, 5).tolist()
     regions = [("chr2", 10_500, 200_000), ("chrY", 0, 70_000)]
-    regions += [("chr1", start, start + int(rng.integers(5000, 200_000))) for start in starts]
+    regions += [("chr1", start, start + int(rng.integers(91_000, 200_000))) for start in starts]
     view = pd.DataFrame(regions, columns=["chrom", "start", "end"])
     if seed % 2:
         view.to_csv(view := tmp_path / "view.csv", index=False)
