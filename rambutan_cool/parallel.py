@@ -36,6 +36,9 @@ def task_map(nproc: int | None) -> Iterator[Map]:
         nproc = usable_cores()
     if nproc < 1:
         raise InputError(f"nproc is {nproc}; give 1 or more, or leave it out to use every core")
+    # Freeing one large block raises glibc's thresholds (see mallopt(3)). It then keeps a tile's
+    # buffers for the next tile, instead of having the kernel fault them in again.
+    bytes(31 << 20)
     if nproc == 1:
         yield map
         return
