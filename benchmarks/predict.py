@@ -25,6 +25,8 @@ from measure import (
     simulate,
 )
 
+ROUNDS = 9
+
 
 def main(mxnet_python: str, folder: Path) -> None:
     # One thread is MXNet's best per CPU-second, and its BLAS must be free to pick its kernels.
@@ -49,8 +51,10 @@ def main(mxnet_python: str, folder: Path) -> None:
         ratio = pairs / cost.cpu / baseline
         print_row(name, *cost_cells(cost), f"{pairs / 1e6:.1f}", f"{ratio:,.0f}", size)
 
-    report("chr20, one core", one := cli("predict", **chr20, nproc=1, repeats=3))
-    report("chr20, two cores", two := cli("predict", **chr20, nproc=2, repeats=3))
+    # In turns, since a shared machine's speed drifts by the minute.
+    rounds = [[cli("predict", **chr20, nproc=nproc) for nproc in (1, 2)] for _ in range(ROUNDS)]
+    for name, costs in zip(("one core", "two cores"), zip(*rounds, strict=True), strict=True):
+        report(f"chr20, {name}", sorted(costs)[ROUNDS // 2])
     pairs = pixels(out)
     report("chr20, Python", api("predict", **chr20))
     report("chr20, K562 narrowPeak", cli("predict", **chr20 | {"dnase": peaks}))
@@ -61,7 +65,8 @@ def main(mxnet_python: str, folder: Path) -> None:
     for megabases, chromosomes in [(63, 1), (630, 3)]:
         inputs = simulate(folder, megabases, chromosomes)
         report(f"simulated {megabases} Mb", cli("predict", **common | inputs))
-    print(f"\nTwo cores: {one.wall / two.wall:.2f}x one")
+    gains = sorted(one.wall / two.wall for one, two in rounds)
+    print(f"\nTwo cores: {gains[ROUNDS // 2]:.2f}x one ({gains[0]:.2f} to {gains[-1]:.2f})")
 
 
 if __name__ == "__main__":
