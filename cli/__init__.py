@@ -13,6 +13,7 @@ import click
 from rambutan_cool import InputError, __version__
 
 from .coarsen import coarsen
+from .fithic import fithic
 from .predict import predict
 from .zoomify import zoomify
 
@@ -48,7 +49,7 @@ class _Verbs(click.Group):
 @click.group(
     "rambutan-cool",
     cls=_Verbs,
-    commands=[predict, coarsen, zoomify],
+    commands=[predict, fithic, coarsen, zoomify],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, "-V", "--version")

@@ -19,7 +19,8 @@ from . import options
     metavar="BP",
     help="Bin size to write, instead of --factor.",
 )
-@options.writer_options
+@options.agg
+@options.running
 def coarsen(**arguments: Any) -> None:
     """Write a map of probabilities at a coarser resolution, keeping its mask.
 

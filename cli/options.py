@@ -1,6 +1,7 @@
 """What several verbs share, declared once."""
 
 from collections.abc import Callable
+from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -27,31 +28,38 @@ def out(what: str) -> Callable[[Command], Command]:
     return click.option("-o", "--out", required=True, type=click.Path(), help=what)
 
 
-def writer_options(command: Command) -> Command:
-    """The options of every verb that writes a map."""
-    options: list[Callable[[Any], Command]] = [
-        click.option(
-            "--agg",
-            type=click.Choice(["max", "mean"]),
-            default="max",
-            show_default=True,
-            help="How a coarser pixel sums up the probabilities inside it.",
-        ),
-        click.option(
-            "-p",
-            "--nproc",
-            type=click.IntRange(min=1),
-            metavar="N",
-            help="Cores to use.  [default: all that this process may]",
-        ),
-        click.option("-f", "--force", is_flag=True, help="Replace the output if it exists."),
-        click.option(
-            "--progress/--no-progress", default=True, help="Show a progress bar.  [default: show]"
-        ),
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+def _together(*options: Callable[[Any], Command]) -> Callable[[Command], Command]:
+    return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
+
+
+where = _together(
+    click.option(
+        "--region",
+        metavar="REGION",
+        help="Such as chr21 or chr21:30Mb-32Mb.  [default: everywhere]",
+    ),
+    click.option("--view", "view_df", type=click.Path(), help="BED file of regions, instead."),
+)
+agg = click.option(
+    "--agg",
+    type=click.Choice(["max", "mean"]),
+    default="max",
+    show_default=True,
+    help="How a coarser pixel sums up the probabilities inside it.",
+)
+running = _together(
+    click.option(
+        "-p",
+        "--nproc",
+        type=click.IntRange(min=1),
+        metavar="N",
+        help="Cores to use.  [default: all that this process may]",
+    ),
+    click.option("-f", "--force", is_flag=True, help="Replace the output if it exists."),
+    click.option(
+        "--progress/--no-progress", default=True, help="Show a progress bar.  [default: show]"
+    ),
+)
 
 
 def report(written: "cooler.Cooler") -> None:

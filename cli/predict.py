@@ -17,10 +17,7 @@ from . import options
 )
 @click.option("--model", required=True, type=click.Path(), help="Model: rambutan-0025.params.")
 @options.out("The .cool to write, or an .mcool for HiGlass.")
-@click.option(
-    "--region", metavar="REGION", help="Such as chr21 or chr21:30Mb-32Mb.  [default: everywhere]"
-)
-@click.option("--view", "view_df", type=click.Path(), help="BED file of regions to predict.")
+@options.where
 @click.option(
     "--min-dist",
     type=options.distance,
@@ -40,7 +37,8 @@ from . import options
     help="Bin size to write: a multiple of the model's.  [default: the model's]",
 )
 @click.option("--device", default="cpu", show_default=True, help="cpu, cuda or cuda:N.")
-@options.writer_options
+@options.agg
+@options.running
 def predict(**arguments: Any) -> None:
     """Predict, for each pair of bins in a band, the probability of a significant contact.
 

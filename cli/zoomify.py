@@ -21,7 +21,8 @@ def _distances(text: str) -> list[int]:
     metavar="BP,BP,...",
     help="Levels to add to the map's own.  [default: a pyramid up to the whole genome]",
 )
-@options.writer_options
+@options.agg
+@options.running
 def zoomify(**arguments: Any) -> None:
     """Write a map of probabilities as an .mcool for HiGlass, keeping its mask at every level.
 

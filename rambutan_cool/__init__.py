@@ -10,12 +10,15 @@ if TYPE_CHECKING:
     from .coarsening import coarsen, zoomify
     from .models import ContactModel, load_model
     from .prediction import predict
+    from .significance import FitHiCSummary, fithic
 
 __all__ = [
     "ContactModel",
+    "FitHiCSummary",
     "InputError",
     "__version__",
     "coarsen",
+    "fithic",
     "load_model",
     "predict",
     "zoomify",
@@ -24,7 +27,9 @@ __all__ = [
 # Imported on first use, so that `--help` does not wait for pandas, numba or torch.
 _LAZY_MODULES = {
     "ContactModel": ".models",
+    "FitHiCSummary": ".significance",
     "coarsen": ".coarsening",
+    "fithic": ".significance",
     "load_model": ".models",
     "predict": ".prediction",
     "zoomify": ".coarsening",

@@ -9,8 +9,8 @@ from .errors import InputError
 from .genome import parse_distance
 from .io import StrPath
 from .io._atomic import Output
-from .io.cool import CoolerSource, ProbabilityMap
-from .io.cool_writer import require_space, write_cooler
+from .io.cool import CoolerSource
+from .io.probability_map import ProbabilityMap, require_space, write_pyramid
 from .parallel import task_map
 from .progress import with_progress
 from .pyramid import Agg, Pyramid, zoom_resolutions
@@ -103,7 +103,7 @@ def _rewrite(
         show=progress,
     )
     with task_map(nproc) as map_tasks, closing(rows):
-        return write_cooler(
+        return write_pyramid(
             output,
             pyramid,
             rows,

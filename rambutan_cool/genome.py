@@ -84,6 +84,13 @@ def parse_region(text: str) -> tuple[str, int, int | None]:
     return chrom.strip(), parse_distance(start), parse_distance(end) if end else None
 
 
+class Intervals(NamedTuple):
+    chroms: NDArray[np.integer]
+    """Numbers, in the genome's order."""
+    starts: NDArray[np.integer]
+    ends: NDArray[np.integer]
+
+
 @dataclass(frozen=True)
 class BinGrid:
     """The bins of `bioframe.binnify(chromsizes, binsize)`, as arithmetic instead of a table.
@@ -118,7 +125,40 @@ class BinGrid:
         chroms = np.searchsorted(self.chrom_offsets, bin_ids, side="right") - 1
         return chroms, (bin_ids - self.chrom_offsets[chroms]) * self.binsize
 
+    def intervals(self, bin_ids: NDArray[np.integer]) -> Intervals:
+        chroms, starts = self.locate(bin_ids)
+        return Intervals(chroms, starts, np.minimum(starts + self.binsize, self.lengths[chroms]))
+
     def containing(self, finer: "BinGrid", bin_ids: NDArray[np.integer]) -> NDArray[np.int32]:
         """The ids of this grid's bins that contain bins of a finer grid."""
         chroms, starts = finer.locate(bin_ids)
         return (self.chrom_offsets[chroms] + starts // self.binsize).astype(np.int32)
+
+
+@dataclass(frozen=True)
+class BinTable:
+    """Bins listed one by one, in the genome's order. `binsize` is None if they are unequal."""
+
+    chromsizes: Mapping[str, int]
+    binsize: int | None
+    table: Intervals
+    mids: NDArray[np.int64]
+    """Distances are between these. A short last bin keeps the spacing of equal bins."""
+
+    @staticmethod
+    def of_grid(grid: BinGrid) -> "BinTable":
+        table = grid.intervals(np.arange(len(grid)))
+        mids = table.starts.astype(np.int64) + grid.binsize // 2
+        return BinTable(
+            grid.chromsizes, grid.binsize, Intervals(*(c.astype(np.int32) for c in table)), mids
+        )
+
+    def __len__(self) -> int:
+        return len(self.mids)
+
+    @cached_property
+    def chrom_offsets(self) -> NDArray[np.int64]:
+        return np.searchsorted(self.table.chroms, np.arange(len(self.chromsizes) + 1))
+
+    def intervals(self, bin_ids: NDArray[np.integer]) -> Intervals:
+        return Intervals(*(column[bin_ids] for column in self.table))

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Generator, Iterable
+from itertools import chain, islice
 from typing import TypeVar
 
 from tqdm import tqdm
@@ -9,18 +10,25 @@ from tqdm import tqdm
 Item = TypeVar("Item")
 
 
-def with_progress(
-    items: Iterable[Item], size: Callable[[Item], int], *, total: int, unit: str, show: bool
-) -> Generator[Item, None, None]:
-    """Pass `items` through, showing the share done and the time left on stderr."""
+def progress_bar(total: int, unit: str, show: bool) -> tqdm:
+    """The share done and the time left, on stderr."""
     seconds_between_updates = 0.2 if sys.stderr.isatty() else 5  # spare a cluster's log
-    with tqdm(
+    return tqdm(
         total=total,
         unit=unit,
         unit_scale=True,
         disable=not show,
         mininterval=seconds_between_updates,
-    ) as bar:
-        for item in items:
+    )
+
+
+def with_progress(
+    items: Iterable[Item], size: Callable[[Item], int], *, total: int, unit: str, show: bool
+) -> Generator[Item, None, None]:
+    """Pass `items` through a progress bar. It starts after the first, which finds most faults."""
+    items = iter(items)
+    first = list(islice(items, 1))
+    with progress_bar(total, unit, show) as bar:
+        for item in chain(first, items):
             yield item
             bar.update(size(item))

@@ -63,7 +63,7 @@ def test_an_mcool_gives_its_finest_level_or_the_one_named(whole, outputs):
     assert_is_coarsened(coarse, whole, "max")
     with h5py.File(coarse.filename) as file:
         assert file["bins/weight"].attrs["ignore_diags"] == 3
-    with pytest.raises(InputError, match="one of ::/resolutions/1000, ::/resolutions/2000"):
+    with pytest.raises(InputError, match="has resolutions 1000, 2000, 5000, 10000"):
         coarsen(f"{outputs}/z.mcool::resolutions/3000", outputs / "c.cool")
 
 

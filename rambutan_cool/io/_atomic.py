@@ -18,11 +18,11 @@ class Output:
         self, path: StrPath, *, suffixes: tuple[str, ...], inputs: Iterable[object], force: bool
     ) -> None:
         self.path = Path(path)
-        self.suffix = self.path.suffix.lower()
+        self.suffix = next((s for s in suffixes if self.path.name.lower().endswith(s)), "")
         self._target = self.path.resolve()  # write through a link, onto the disk it points to
         self.folder = self._target.parent
         self._force = force
-        if self.suffix not in suffixes:
+        if not self.suffix:
             raise InputError(f"{path}: end the output's name with {' or '.join(suffixes)}")
         if "::" in str(path):
             raise InputError(f"{path}: cooler reads :: as a place inside a file; drop it")

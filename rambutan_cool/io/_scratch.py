@@ -1,8 +1,13 @@
-"""Disk space for inputs that cannot be read at random where they lie."""
+"""Disk space for what is too large to hold, and too slow to read from the input again."""
 
 import os
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ._atomic import cannot_write
 
@@ -10,12 +15,13 @@ from ._atomic import cannot_write
 class Scratch:
     """An append-only file without a name, so that even a killed run leaves nothing behind."""
 
-    def __init__(self, folder: Path, source: Path) -> None:
+    def __init__(self, folder: Path, source: object) -> None:
         self._description = f"a working copy of {source} in {folder}"
         self._file = tempfile.TemporaryFile(dir=folder, buffering=0)  # noqa: SIM115
         self.size = 0
 
-    def append(self, data: bytes) -> None:
+    def append(self, data: bytes) -> int:
+        """Store `data`, and return its offset."""
         unwritten = memoryview(data)
         try:
             while unwritten:
@@ -23,9 +29,15 @@ class Scratch:
         except OSError as error:
             raise cannot_write(self._description, error) from error
         self.size += len(data)
+        return self.size - len(data)
 
     def read(self, offset: int, size: int) -> bytes:
         return os.pread(self._file.fileno(), size, offset)
+
+    def keep(self, array: NDArray[Any]) -> Callable[[], NDArray[Any]]:
+        """Store a one-dimensional array, and return what reads it back."""
+        offset, size, dtype = self.append(array.tobytes()), array.nbytes, array.dtype
+        return lambda: np.frombuffer(self.read(offset, size), dtype)
 
     def close(self) -> None:
         self._file.close()

@@ -1,6 +1,7 @@
 """Tracks in text: bedGraph, and narrowPeak as its signalValue over each peak."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from ..genome import ChromNames, Region
 from ._scratch import Scratch
 from ._track_errors import negative_signal, other_assembly
 from .fasta import Fasta
-from .tables import read_intervals
+from .tables import BED, BED_COLUMNS, LAST_COLUMN, read_table
 
 MAX_OVERHANG = 1000  # peak callers extend reads past a chromosome's end
 _VALUE_COLUMN = {4: 3, 10: 6}  # by the number of columns: bedGraph, narrowPeak
@@ -27,8 +28,7 @@ class _Batch(NamedTuple):
 
     start: int
     end: int
-    offset: int
-    size: int
+    load: Callable[[], NDArray[np.void]]
 
 
 class IntervalTrack:
@@ -42,7 +42,7 @@ class IntervalTrack:
         self._scratch = scratch
         self.chroms: defaultdict[str, list[_Batch]] = defaultdict(list)
         names = ChromNames(genome.chromsizes, genome.path)
-        for table in read_intervals(path, self._value_column):
+        for table in read_table(path, BED._replace(names=self._columns)):
             if (negative := table["value"] < 0).any():
                 raise negative_signal(f"{path}, line {negative.idxmax():,}")
             for name, rows in table.groupby("chrom", observed=True, sort=False):
@@ -54,13 +54,13 @@ class IntervalTrack:
                     raise other_assembly(evidence, genome.path, length)
                 self.chroms[chrom] += self._store(rows[rows["value"] > 0])
 
-    def _value_column(self, columns: int) -> int:
+    def _columns(self, columns: int) -> dict[int, str]:
         if columns not in _VALUE_COLUMN:
             raise InputError(
                 f"{self.path} has {columns} columns; "
                 "give a bigWig, a bedGraph (4 columns) or a narrowPeak file (10)"
             )
-        return _VALUE_COLUMN[columns]
+        return BED_COLUMNS | {columns - 1: LAST_COLUMN, _VALUE_COLUMN[columns]: "value"}
 
     def _store(self, rows: pd.DataFrame) -> list[_Batch]:
         order = np.argsort(rows["start"].to_numpy(), kind="stable")
@@ -71,16 +71,14 @@ class IntervalTrack:
         for first in range(0, len(intervals), _BATCH_INTERVALS):
             batch = intervals[first : first + _BATCH_INTERVALS]
             start, end = int(batch["start"][0]), int(batch["end"].max())
-            batches.append(_Batch(start, end, self._scratch.size, batch.nbytes))
-            self._scratch.append(batch.tobytes())
+            batches.append(_Batch(start, end, self._scratch.keep(batch)))
         return batches
 
     def fetch(self, region: Region) -> NDArray[np.float32]:
         signal = np.zeros(region.length, np.float32)
         for batch in self.chroms.get(region.chrom, []):
             if batch.start < region.end and batch.end > region.start:
-                intervals = np.frombuffer(self._scratch.read(batch.offset, batch.size), _INTERVAL)
-                _paint(signal, region.start, intervals)
+                _paint(signal, region.start, batch.load())
         return signal
 
 

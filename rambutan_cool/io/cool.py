@@ -1,18 +1,18 @@
-"""Streaming the rows of a cooler of probabilities."""
+"""Opening a cooler, and streaming its pixel table."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import cooler
+import h5py
 import numpy as np
+from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..genome import BinGrid
-from ..pixels import Pixels, Rows
 from . import StrPath
 from ._input import input_file
 
@@ -23,17 +23,36 @@ _PIXELS_A_READ = 1 << 20
 CoolerSource: TypeAlias = cooler.Cooler | StrPath
 
 
-class ProbabilityMap:
-    """A cooler whose `count` lies in 0..1, ours or another tool's. An mcool gives its finest."""
+class StoredRows(NamedTuple):
+    """Whole rows of the upper triangle, with `count` in the file's own type."""
 
-    def __init__(self, source: CoolerSource) -> None:
-        uri = source.uri if isinstance(source, cooler.Cooler) else os.fspath(source)
-        filename, _, root = uri.partition("::")
-        self.path: Path = input_file(filename)
-        with self._read_errors():
-            self._clr = clr = _finest(self.path, root)
-        with self._read_errors(), clr.open() as group:
-            metadata = clr.info.get("metadata")
+    bins: NDArray[np.int32]
+    bin1: NDArray[np.int32]
+    bin2: NDArray[np.int32]
+    values: NDArray[Any]
+
+
+def split_uri(source: CoolerSource) -> tuple[Path, str]:
+    """A cooler's file, and the place in it that the user named, if any."""
+    uri = source.uri if isinstance(source, cooler.Cooler) else os.fspath(source)
+    filename, _, root = uri.partition("::")
+    return input_file(filename), root
+
+
+def is_hdf5(path: Path) -> bool:
+    return bool(h5py.is_hdf5(path))
+
+
+class CoolerFile:
+    """One map of a file: the only one, the one at `resolution`, or else the `finest`."""
+
+    def __init__(
+        self, source: CoolerSource, *, resolution: int | None = None, finest: bool = False
+    ) -> None:
+        self.path, root = split_uri(source)
+        with self.read_errors():
+            self.clr = self._choose(root, resolution, finest)
+            metadata = self.clr.info.get("metadata")
             self.record: dict[str, Any] = (
                 metadata.get(METADATA_KEY, {}) if isinstance(metadata, dict) else {}
             )
@@ -41,26 +60,39 @@ class ProbabilityMap:
                 raise InputError(
                     f"{self.path} comes from a newer rambutan-cool; upgrade to read it"
                 )
-            if not clr.binsize or clr.storage_mode != "symmetric-upper":
-                raise self._unsuited("has bins of unequal size, or stores both triangles")
-            if group["pixels/count"].dtype.kind != "f":
-                raise self._unsuited("holds counts, not probabilities")
-            self.grid = BinGrid(clr.chromsizes.to_dict(), int(clr.binsize))
-            self._row_offsets = group["indexes/bin1_offset"][:]
-            self.pixel_count = int(self._row_offsets[-1])
-            self._unmasked = np.ones(len(self.grid), bool)
-            self.ignore_diags = 0
-            if weight := group.get("bins/weight"):
-                self._unmasked = ~np.isnan(weight[:])
-                self.ignore_diags = int(weight.attrs.get("ignore_diags", 0))
-                if (weight[:][self._unmasked] != 1).any():
-                    raise self._unsuited("has balancing weights, so it is not probabilities")
+            if self.clr.storage_mode != "symmetric-upper":
+                raise InputError(
+                    f"{self.path} stores both triangles; give a symmetric-upper cooler"
+                )
+            with self.clr.open() as group:
+                self._row_offsets = group["indexes/bin1_offset"][:].astype(np.int64)
+                self.count_dtype = group["pixels/count"].dtype
+                self.bin_columns = [c for c in group["bins"] if c not in ("chrom", "start", "end")]
+                if len(self._row_offsets) != len(group["bins/start"]) + 1:
+                    raise ValueError("the index does not fit the bins")
+        self.chromsizes: dict[str, int] = self.clr.chromsizes.to_dict()
+        self.pixel_count = int(self._row_offsets[-1])
 
-    def _unsuited(self, reason: str) -> InputError:
-        return InputError(f"{self.path} {reason}; use `cooler coarsen` or `cooler zoomify`")
+    def _choose(self, root: str, resolution: int | None, finest: bool) -> cooler.Cooler:
+        roots = cooler.fileops.list_coolers(str(self.path))
+        maps = [cooler.Cooler(f"{self.path}::{place}") for place in roots]
+        maps.sort(key=lambda clr: clr.binsize or 0)
+        under = f"/{root.strip('/')}/".replace("//", "/")
+        fitting = [clr for clr in maps if f"{clr.root}/".startswith(under)]
+        if finest and fitting:
+            resolution = fitting[0].binsize
+        fitting = [clr for clr in fitting if resolution in (None, clr.binsize)]
+        if len(fitting) == 1:
+            return fitting[0]
+        sizes = ", ".join(dict.fromkeys(str(clr.binsize or "unequal") for clr in maps))
+        how = "a URI" if finest else "--resolution, or a URI"
+        raise InputError(
+            f"{self.path} has resolution{'s' * (len(maps) > 1)} {sizes}; "
+            f"choose one with {how} like {self.path.name}::{maps[0].root}"
+        )
 
     @contextmanager
-    def _read_errors(self) -> Iterator[None]:
+    def read_errors(self) -> Iterator[None]:
         try:
             yield
         except InputError:
@@ -70,45 +102,29 @@ class ProbabilityMap:
                 f"{self.path} is truncated, or is not a cooler; give a whole .cool or .mcool"
             ) from error
 
-    def rows(self) -> Iterator[Rows]:
-        """Every row, less the pixels that are NaN or in a masked bin."""
+    def bin_column(self, name: str) -> tuple[NDArray[Any], dict[str, Any]]:
+        """A column of the bin table, and its attributes."""
+        with self.read_errors(), self.clr.open() as group:
+            column = group["bins"][name]
+            return column[:].reshape(len(self._row_offsets) - 1), dict(column.attrs)
+
+    def pixels_in_rows(self, rows: NDArray[np.bool_], most_a_row: int | None) -> int:
+        return int(np.diff(self._row_offsets)[rows].clip(0, most_a_row).sum())
+
+    def stored_rows(self) -> Iterator[StoredRows]:
         offsets = self._row_offsets
+        size = len(offsets) - 1
         cuts = np.searchsorted(offsets, np.arange(_PIXELS_A_READ, offsets[-1], _PIXELS_A_READ))
-        with self._read_errors(), self._clr.open() as group:
-            bin2_column, value_column = group["pixels/bin2_id"], group["pixels/count"]
-            for first, end in pairwise(np.unique([0, *cuts, len(self.grid)])):
+        with self.read_errors(), self.clr.open() as group:
+            bin2_column, count_column = group["pixels/bin2_id"], group["pixels/count"]
+            for first, end in pairwise(np.unique([0, *cuts, size])):
                 bins = np.arange(first, end, dtype=np.int32)
                 run = slice(offsets[first], offsets[end])
-                pixels = Pixels(
-                    np.repeat(bins, np.diff(offsets[first : end + 1])),
-                    bin2_column[run].astype(np.int32, copy=False),
-                    value_column[run].astype(np.float32, copy=False),
-                )
-                yield Rows(self._usable(pixels), bins[self._unmasked[first:end]])
-
-    def _usable(self, pixels: Pixels) -> Pixels:
-        # The coarsening kernel trusts these ids as array indexes.
-        if (pixels.bin2 < pixels.bin1).any() or pixels.bin2.max(initial=0) >= len(self.grid):
-            raise InputError(f"{self.path} has pixels outside its upper triangle; make it again")
-        usable = self._unmasked.take(pixels.bin1) & self._unmasked.take(pixels.bin2)
-        usable &= ~np.isnan(pixels.values)
-        if not usable.all():
-            pixels = pixels.select(usable)
-        if pixels.values.min(initial=0) < 0 or pixels.values.max(initial=0) > 1:
-            raise self._unsuited("has values outside 0 to 1, so it is not probabilities")
-        return pixels
-
-
-def _finest(path: Path, root: str) -> cooler.Cooler:
-    """The map at `root` in a file, or the finest of those under it."""
-    roots = cooler.fileops.list_coolers(str(path))
-    wanted = f"/{root.strip('/')}/".replace("//", "/")
-    maps = [cooler.Cooler(f"{path}::{r}") for r in roots if f"{r}/".startswith(wanted)]
-    if not roots:
-        raise ValueError("no cooler in this HDF5 file")
-    if not maps or len({clr.binsize for clr in maps}) < len(maps):
-        choices = ", ".join(f"::{r}" for r in roots[:20])
-        raise InputError(
-            f"{path}::{root} does not name one map; end the path with one of {choices}"
-        )
-    return min(maps, key=lambda clr: clr.binsize or 0)
+                bin1 = np.repeat(bins, np.diff(offsets[first : end + 1]))
+                bin2 = bin2_column[run].astype(np.int32, copy=False).reshape(bin1.shape)
+                # Kernels trust these ids as array indexes.
+                if (bin2 < bin1).any() or bin2.max(initial=0) >= size:
+                    raise InputError(
+                        f"{self.path} has pixels outside its upper triangle; make it again"
+                    )
+                yield StoredRows(bins, bin1, bin2, count_column[run].reshape(bin1.shape))

@@ -5,11 +5,11 @@ times faster than `cooler.create_cooler`.
 """
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
-import cooler
 import h5py
 import numpy as np
 from isal import isal_zlib
@@ -17,76 +17,69 @@ from numpy.typing import NDArray
 
 from .._jit import kernel
 from .._version import __version__
-from ..genome import BinGrid
+from ..genome import BinGrid, BinTable
 from ..parallel import Map
-from ..pixels import Pixels, Rows
-from ..pyramid import Pyramid
-from ._atomic import Output
 from ._hdf5 import create_hdf5
 from .cool import FORMAT_VERSION, METADATA_KEY
 
 _CHUNK_ROWS = 1 << 16
 _FILTERS = {"compression": "gzip", "compression_opts": 1, "shuffle": True}
-_PIXEL_COLUMNS = {"bin1_id": "<i4", "bin2_id": "<i4", "count": "<f4"}
-_BYTES_A_PIXEL = 2.5
-_BYTES_A_BIN = 4
 _MAX_ENUM_BYTES = 60_000  # HDF5 keeps an enum's names in a 64 KB header
 
-
-def require_space(output: Output, pyramid: Pyramid, source_pixels: int) -> None:
-    bins = sum(len(grid) for grid in pyramid.grids.values())
-    pixels = pyramid.estimate_pixels(source_pixels)
-    output.require_space(int(pixels * _BYTES_A_PIXEL + bins * _BYTES_A_BIN))
+Columns = Sequence[NDArray[Any]]
 
 
-def write_cooler(
-    output: Output,
-    pyramid: Pyramid,
-    rows: Iterable[Rows],
-    *,
-    ignore_diags: int,
+class CoolerSpec(NamedTuple):
+    """What one cooler of a file holds, but for its pixels."""
+
+    bins: BinGrid | BinTable
+    columns: Mapping[str, str]
+    """The names and four-byte types of the columns after the bin ids; `count` is the first."""
+    weights: Callable[[slice], NDArray[np.float64]] | None
+    """Called after the last pixel."""
+    ignore_diags: int
+
+
+def write_coolers(
+    path: Path,
+    specs: Mapping[str, CoolerSpec],
+    runs: Iterable[tuple[str, Columns]],
     provenance: Mapping[str, object],
     map_tasks: Map,
-) -> cooler.Cooler:
-    """Write every level of `pyramid` from its source's `rows`, and return the finest.
-
-    `ignore_diags` is the number of leading diagonals that the source leaves out.
-    """
-    multires = output.suffix == ".mcool"
-    roots = {r: f"/resolutions/{r}" if multires else "/" for r in pyramid.grids}
+) -> None:
+    """Write a cooler at each root in `specs`, from sorted runs of pixels that name their root."""
     record = {"format_version": FORMAT_VERSION, "version": __version__, **provenance}
-    with output.writing() as partial, create_hdf5(partial) as (file, check_writes):
-        levels = {r: _Level(file.require_group(roots[r]), g) for r, g in pyramid.grids.items()}
+    with create_hdf5(path) as (file, check_writes):
+        levels = {root: _Level(file.require_group(root), spec) for root, spec in specs.items()}
 
-        def whole_chunks() -> Iterator[tuple[int, Pixels]]:
-            for resolution, level_rows in pyramid.stream(rows):
-                if pixels := levels[resolution].add(level_rows):
-                    yield resolution, pixels
-            for resolution, level in levels.items():
-                yield resolution, level.last_chunk()
+        def whole_chunks() -> Iterator[tuple[str, Columns]]:
+            for root, run in runs:
+                if pixels := levels[root].add(run):
+                    yield root, pixels
+            for root, level in levels.items():
+                yield root, level.waiting()
 
-        for resolution, chunks in map_tasks(_compress, whole_chunks()):
-            levels[resolution].write(chunks)
+        for root, chunks in map_tasks(_compress, whole_chunks()):
+            levels[root].write(chunks)
             check_writes()
-        for resolution, level in levels.items():
-            level.finish(ignore_diags * pyramid.source.binsize // resolution, record)
-        if multires:
+        for level in levels.values():
+            level.finish(record)
+        if "/" not in specs:
             file.attrs.update({"format": "HDF5::MCOOL", "format-version": 2})
-    return cooler.Cooler(f"{output.path}::{roots[min(roots)]}")
 
 
-def _compress(task: tuple[int, Pixels]) -> tuple[int, list[list[bytes]]]:
+def _compress(task: tuple[str, Columns]) -> tuple[str, list[list[bytes]]]:
     """Chunk by chunk, what HDF5's shuffle and gzip filters would make of each column."""
-    resolution, pixels = task
+    root, columns = task
     shuffled = np.empty((4, _CHUNK_ROWS), np.uint8)
 
     def deflate(chunk: NDArray[Any]) -> bytes:
         _shuffle(chunk.view(np.uint32), shuffled)
         return isal_zlib.compress(shuffled.data, 1)
 
-    return resolution, [
-        [deflate(column[first : first + _CHUNK_ROWS]) for column in pixels]
-        for first in range(0, pixels.size, _CHUNK_ROWS)
+    return root, [
+        [deflate(column[first : first + _CHUNK_ROWS]) for column in columns]
+        for first in range(0, len(columns[0]), _CHUNK_ROWS)
     ]
 
 
@@ -102,42 +95,42 @@ def _shuffle(words: NDArray[np.uint32], planes: NDArray[np.uint8]) -> None:
 class _Level:
     """One resolution. Its tables and attributes come last, so a cut file is not a cooler."""
 
-    def __init__(self, group: h5py.Group, grid: BinGrid) -> None:
-        self._group, self._grid = group, grid
+    def __init__(self, group: h5py.Group, spec: CoolerSpec) -> None:
+        self._group, self._spec = group, spec
+        dtypes = {"bin1_id": "<i4", "bin2_id": "<i4", **spec.columns}
         self._columns = [
             group.create_dataset(
                 f"pixels/{name}", (0,), dtype, maxshape=(None,), chunks=(_CHUNK_ROWS,), **_FILTERS
             )
-            for name, dtype in _PIXEL_COLUMNS.items()
+            for name, dtype in dtypes.items()
         ]
-        self._unmasked = np.zeros(len(grid), bool)
-        self._row_lengths = np.zeros(len(grid), np.int32)
-        self._sum = 0.0
-        self._waiting = [Pixels.empty()]
+        self._row_lengths = np.zeros(len(spec.bins), np.int32)
+        self._sum = 0
+        self._waiting: list[Columns] = [[np.empty(0, dtype) for dtype in dtypes.values()]]
         self._waiting_pixels = 0
         self._written_pixels = 0
 
-    def add(self, rows: Rows) -> Pixels | None:
-        """Take the next rows, and return the pixels that now fill whole chunks, if any."""
-        self._unmasked[rows.unmasked] = True
-        if not rows.pixels.size:
+    def add(self, run: Columns) -> Columns | None:
+        """Take the next pixels, and return those that now fill whole chunks, if any."""
+        bin1, _, count, *_ = run
+        if not len(bin1):
             return None
-        bin1 = rows.pixels.bin1
         row_starts = np.searchsorted(bin1, np.arange(bin1[0], bin1[-1] + 2, dtype=np.int32))
         self._row_lengths[bin1[0] : bin1[-1] + 1] += np.diff(row_starts)
-        self._sum += float(rows.pixels.values.sum(dtype=np.float64))
-        self._waiting.append(rows.pixels)
-        self._waiting_pixels += rows.pixels.size
+        self._sum += count.sum(dtype=f"{count.dtype.kind}8").item()
+        self._waiting.append(run)
+        self._waiting_pixels += len(bin1)
         if self._waiting_pixels < _CHUNK_ROWS:
             return None
-        pixels = Pixels.concatenate(self._waiting)
+        columns = self.waiting()
         self._waiting_pixels %= _CHUNK_ROWS
-        whole = pixels.size - self._waiting_pixels
-        self._waiting = [pixels.select(slice(whole, None))]
-        return pixels.select(slice(whole))
+        whole = len(columns[0]) - self._waiting_pixels
+        self._waiting = [[column[whole:] for column in columns]]
+        return [column[:whole] for column in columns]
 
-    def last_chunk(self) -> Pixels:
-        return Pixels.concatenate(self._waiting)
+    def waiting(self) -> Columns:
+        columns = zip(*self._waiting, strict=True)
+        return [np.concatenate(parts, dtype=parts[0].dtype, casting="no") for parts in columns]
 
     def write(self, chunks: list[list[bytes]]) -> None:
         for column in self._columns:
@@ -147,16 +140,16 @@ class _Level:
                 column.id.write_direct_chunk((self._written_pixels,), data)
             self._written_pixels += _CHUNK_ROWS
 
-    def finish(self, ignore_diags: int, record: Mapping[str, object]) -> None:
-        grid, group = self._grid, self._group
+    def finish(self, record: Mapping[str, object]) -> None:
+        bins, group = self._spec.bins, self._group
         bin1_offsets = np.append(0, np.cumsum(self._row_lengths, dtype=np.int64))
         for column in self._columns:
             column.resize((bin1_offsets[-1],))
         self._store("indexes/bin1_offset", bin1_offsets)
-        self._store("indexes/chrom_offset", grid.chrom_offsets)
-        self._store("chroms/name", np.array(list(grid.chromsizes), "S"))
-        self._store("chroms/length", grid.lengths.astype(np.int32))
-        self._store_bins(ignore_diags)
+        self._store("indexes/chrom_offset", bins.chrom_offsets)
+        self._store("chroms/name", np.array(list(bins.chromsizes), "S"))
+        self._store("chroms/length", np.fromiter(bins.chromsizes.values(), np.int32))
+        self._store_bins()
         group.attrs.update(
             {
                 "format": "HDF5::Cooler",
@@ -166,34 +159,35 @@ class _Level:
                 "creation-date": datetime.now(UTC).isoformat(timespec="seconds"),
                 "genome-assembly": "unknown",
                 "storage-mode": "symmetric-upper",
-                "bin-type": "fixed",
-                "bin-size": grid.binsize,
-                "nchroms": len(grid.chromsizes),
-                "nbins": len(grid),
+                "bin-type": "fixed" if bins.binsize else "variable",
+                "bin-size": bins.binsize or "null",
+                "nchroms": len(bins.chromsizes),
+                "nbins": len(bins),
                 "nnz": bin1_offsets[-1],
                 "sum": self._sum,
                 "metadata": json.dumps({METADATA_KEY: record}),
             }
         )
 
-    def _store_bins(self, ignore_diags: int) -> None:
-        grid = self._grid
-        numbers = {name: number for number, name in enumerate(grid.chromsizes)}
+    def _store_bins(self) -> None:
+        bins = self._spec.bins
+        numbers = {name: number for number, name in enumerate(bins.chromsizes)}
         fits_enum = sum(len(name) + 12 for name in numbers) < _MAX_ENUM_BYTES
         chrom_dtype = h5py.enum_dtype(numbers, basetype="<i4") if fits_enum else "<i4"
-        dtypes = {"chrom": chrom_dtype, "start": "<i4", "end": "<i4", "weight": "<f8"}
-        layout = {"shape": (len(grid),), "chunks": (min(len(grid), _CHUNK_ROWS),), **_FILTERS}
-        chrom, start, end, weight = (
+        layout = {"shape": (len(bins),), "chunks": (min(len(bins), _CHUNK_ROWS),), **_FILTERS}
+        chrom, start, end = (
             self._group.create_dataset(f"bins/{name}", dtype=dtype, **layout)
-            for name, dtype in dtypes.items()
+            for name, dtype in {"chrom": chrom_dtype, "start": "<i4", "end": "<i4"}.items()
         )
-        for first in range(0, len(grid), _CHUNK_ROWS):
-            rows = slice(first, min(first + _CHUNK_ROWS, len(grid)))
-            chroms, starts = grid.locate(np.arange(rows.start, rows.stop))
-            chrom[rows], start[rows] = chroms.astype(chrom.dtype), starts
-            end[rows] = np.minimum(starts + grid.binsize, grid.lengths[chroms])
-            weight[rows] = np.where(self._unmasked[rows], 1.0, np.nan)
-        weight.attrs["ignore_diags"] = ignore_diags
+        if weights := self._spec.weights:
+            weight = self._group.create_dataset("bins/weight", dtype="<f8", **layout)
+            weight.attrs.update(ignore_diags=self._spec.ignore_diags, divisive_weights=False)
+        for first in range(0, len(bins), _CHUNK_ROWS):
+            rows = slice(first, min(first + _CHUNK_ROWS, len(bins)))
+            chroms, start[rows], end[rows] = bins.intervals(np.arange(rows.start, rows.stop))
+            chrom[rows] = chroms.astype(chrom.dtype)
+            if weights:
+                weight[rows] = weights(rows)
         if not fits_enum:
             chrom.attrs["enum_path"] = "/chroms/name"
 

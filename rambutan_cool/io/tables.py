@@ -1,4 +1,4 @@
-"""BED-like text: a chromosome, a start, an end, then any columns."""
+"""Text tables whose rows start with a chromosome, as people really save them."""
 
 import codecs
 import io
@@ -16,12 +16,28 @@ from . import StrPath
 from ._input import input_file, open_lines
 
 MAX_LINES_BEFORE_DATA = 1000
+LAST_COLUMN = "last_column"  # a name for a column that must be there, to show a row is whole
 _BLOCK_BYTES = 8 << 20
-_MAX_COORDINATE = 2**31 - 1
+_MAX_WHOLE_NUMBER = 2**31 - 1
 _NOT_DATA = re.compile(rb'(?im)^"?(?:#|track\b|browser\b)[^\r\n]*')
 _NUMBER = re.compile(rb"[-+]?\d[\d.,]*(?:e[-+]?\d+)?", re.IGNORECASE)
 _WHITESPACE = r"\s+"
 _SEPARATORS = ("\t", ";", ",", _WHITESPACE)
+
+
+class TableFormat(NamedTuple):
+    """Columns named `chrom...` are names, `value` is any number, and the rest are whole numbers."""
+
+    row: str
+    """What a row holds, for messages."""
+    numeric: tuple[int, int]
+    """Two columns whose numbers tell data from a title or a header."""
+    names: Callable[[int], dict[int, str]]
+    """The columns to read, given how many there are."""
+
+
+BED_COLUMNS = {0: "chrom", 1: "start", 2: "end"}
+BED = TableFormat("a chromosome, a start and an end", (1, 2), lambda _: BED_COLUMNS)
 
 
 class _Layout(NamedTuple):
@@ -32,21 +48,15 @@ class _Layout(NamedTuple):
 
 def read_view(path: StrPath) -> pd.DataFrame:
     """The `chrom`, `start` and `end` of each row of a BED file."""
-    return pd.concat(read_intervals(input_file(path), lambda columns: None))
+    return pd.concat(read_table(input_file(path), BED))
 
 
-def read_intervals(path: Path, value_column: Callable[[int], int | None]) -> Iterator[pd.DataFrame]:
-    """Blocks of rows, indexed by line number.
-
-    Each has `chrom`, `start`, `end` and `value`, from the 0-based column that `value_column`
-    picks given the number of columns. If it picks None, there is no `value`.
-    """
+def read_table(path: Path, form: TableFormat) -> Iterator[pd.DataFrame]:
+    """Blocks of checked rows, indexed by line number."""
     with open_lines(path, _BLOCK_BYTES) as blocks:
         first = _blank_comments(next(blocks, b"").removeprefix(codecs.BOM_UTF8))
-        layout = _find_layout(first, path)
-        names = {0: "chrom", 1: "start", 2: "end"}
-        if (column := value_column(layout.columns)) is not None:
-            names |= {layout.columns - 1: "last_column", column: "value"}
+        layout = _find_layout(first, form, path)
+        names = form.names(layout.columns)
         first = b"".join(first.splitlines(keepends=True)[layout.lines_before_data :])
         line = layout.lines_before_data + 1
         for block in chain([first], map(_blank_comments, blocks)):
@@ -62,29 +72,30 @@ def _blank_comments(block: bytes) -> bytes:
     return block
 
 
-def _find_layout(block: bytes, path: Path) -> _Layout:
+def _find_layout(block: bytes, form: TableFormat, path: Path) -> _Layout:
     """Find the first row of data, below any title and header."""
     lines = block.splitlines()[: MAX_LINES_BEFORE_DATA + 1]
     for number, line in enumerate(lines):
         for separator in _SEPARATORS:
             fields = _fields(line, separator)
-            if _numeric_coordinates(fields) == 2 and len(fields[0].split()) <= 1:
+            if _numbers(fields, form) == 2 and len(fields[0].split()) <= 1:
                 if len(fields) <= 4 and fields == _fields(line, _WHITESPACE):
                     separator = _WHITESPACE  # tabs and spaces may mix where no field holds text
                 above = [_fields(earlier.lower(), separator) for earlier in lines[:number]]
-                return _Layout(separator, len(fields), _heading_lines(above, len(fields), path))
+                return _Layout(
+                    separator, len(fields), _heading_lines(above, len(fields), form, path)
+                )
     raise InputError(
-        f"{path} has no row that starts with a chromosome, a start and an end; "
-        "check its format, and save text as UTF-8"
+        f"{path} has no row that starts with {form.row}; check its format, and save text as UTF-8"
     )
 
 
-def _heading_lines(above: list[list[bytes]], columns: int, path: Path) -> int:
+def _heading_lines(above: list[list[bytes]], columns: int, form: TableFormat, path: Path) -> int:
     """How many of the lines above the first good row can safely be skipped."""
     for number, fields in enumerate(above):
         if len(fields) != columns:
             continue
-        if _numeric_coordinates(fields):  # broken data, which must not pass as a title
+        if _numbers(fields, form):  # broken data, which must not pass as a title
             return number
         if any(name in fields and fields[1] != name for name in (b"start", b"chromstart")):
             raise InputError(f"{path} has its columns out of order; begin with chrom, start, end")
@@ -96,8 +107,8 @@ def _fields(line: bytes, separator: str) -> list[bytes]:
     return [field.strip(b'" ') for field in fields]
 
 
-def _numeric_coordinates(fields: list[bytes]) -> int:
-    return sum(bool(_NUMBER.fullmatch(field)) for field in fields[1:3])
+def _numbers(fields: list[bytes], form: TableFormat) -> int:
+    return sum(bool(_NUMBER.fullmatch(fields[at])) for at in form.numeric if at < len(fields))
 
 
 def _parse(
@@ -112,7 +123,7 @@ def _parse(
             sep=layout.separator,
             usecols=list(names.values()),
             index_col=False,
-            dtype={"chrom": "category"},
+            dtype={name: "category" for name in names.values() if name.startswith("chrom")},
             keep_default_na=False,
             na_values=[""],
             skip_blank_lines=False,
@@ -141,19 +152,23 @@ def _checked(table: pd.DataFrame, path: Path) -> pd.DataFrame:
                 "correct that line, or make the file again if it is truncated"
             )
 
-    require(table["chrom"].notna(), "chrom", "a name")
-    columns = {"chrom": table["chrom"].map(str.strip)}
-    for column in ("start", "end"):
-        number = pd.to_numeric(table[column], errors="coerce")
-        valid = number.between(0, _MAX_COORDINATE) & (number == np.floor(number))
-        require(valid, column, "a position in plain digits")
-        columns[column] = number.astype(np.int32)
-    require(columns["end"] >= columns["start"], "end", "at or after the start")
-    if "value" in table:
-        number = pd.to_numeric(table["value"], errors="coerce")
-        no_data = table["value"].isin(["nan", "NaN", "NA"])
-        require((number.abs() < 1e38) | no_data, "value", "a number with a decimal point")
-        columns["value"] = number.astype(np.float32)
-    if "last_column" in table:
-        require(table["last_column"].notna(), "last_column", "there")
+    columns = {}
+    for name, cells in table.items():
+        if name == LAST_COLUMN:
+            require(cells.notna(), name, "there")
+        elif name.startswith("chrom"):
+            require(cells.notna(), name, "a name")
+            columns[name] = cells.map(str.strip)
+        elif name == "value":
+            number = pd.to_numeric(cells, errors="coerce")
+            no_data = cells.isin(["nan", "NaN", "NA"])
+            require((number.abs() < 1e38) | no_data, name, "a number with a decimal point")
+            columns[name] = number.astype(np.float64)
+        else:
+            number = pd.to_numeric(cells, errors="coerce")
+            valid = number.between(0, _MAX_WHOLE_NUMBER) & (number == np.floor(number))
+            require(valid, name, "a whole number in plain digits")
+            columns[name] = number.astype(np.int32)
+    if "end" in columns:
+        require(columns["end"] >= columns["start"], "end", "at or after the start")
     return pd.DataFrame(columns)

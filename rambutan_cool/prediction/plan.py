@@ -1,7 +1,6 @@
 """What to predict: the distances, and the stretches of the genome. All the checks are here."""
 
 import logging
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -9,43 +8,13 @@ from typing import NamedTuple
 import pandas as pd
 
 from ..errors import InputError
-from ..genome import ChromNames, Region, parse_distance, parse_region
-from ..io import StrPath
+from ..genome import Region, parse_distance
 from ..io.fasta import Fasta
-from ..io.tables import read_view
 from ..io.tracks import Track, has_signal
 from ..models import ContactModel
+from ..view import Request, locate
 
 logger = logging.getLogger(__name__)
-
-
-class Request(NamedTuple):
-    """Regions as the user gave them; an end of None is the chromosome's."""
-
-    source: str
-    regions: list[tuple[str, int, int | None]]
-
-
-def read_request(region: str | None, view_df: pd.DataFrame | StrPath | None) -> Request | None:
-    """The regions asked for, or None for the whole genome."""
-    if region is not None and view_df is not None:
-        raise InputError("--region and --view both say where to predict; give one")
-    if region is not None:
-        return Request("--region", [parse_region(region)])
-    if view_df is None:
-        return None
-    if isinstance(view_df, str | os.PathLike):
-        source, view = os.fspath(view_df), read_view(view_df)
-    else:
-        source, view = "view_df", view_df
-    try:
-        rows = view[["chrom", "start", "end"]].itertuples(index=False)
-        regions = [(str(chrom), int(start), int(end)) for chrom, start, end in rows]
-    except (KeyError, TypeError, ValueError):
-        regions = []
-    if not regions:
-        raise InputError(f"{source} has no usable rows; give each a chrom, a start and an end")
-    return Request(source, list(regions))
 
 
 def band_diagonals(
@@ -113,10 +82,7 @@ def make_plan(
     resolution: int,
 ) -> Plan:
     """Check the request against the inputs. Regions grow to whole bins of `resolution`."""
-    if request is None:
-        regions = [Region(chrom, 0, length) for chrom, length in genome.chromsizes.items()]
-    else:
-        regions = _locate(request, genome)
+    regions = locate(request, genome.chromsizes, genome.path)
     kept, skipped = [], set()
     for region in regions:
         length = genome.chromsizes[region.chrom]
@@ -150,27 +116,6 @@ def _no_signal(track: Track, where: object) -> InputError:
     return InputError(
         f"{track.path} has no signal in {where}; leave that out, or give a track that covers it"
     )
-
-
-def _locate(request: Request, genome: Fasta) -> list[Region]:
-    names = ChromNames(genome.chromsizes, genome.path)
-    regions = []
-    for name, start, end in request.regions:
-        if (chrom := names.match(name)) is None:
-            first = next(iter(genome.chromsizes))
-            raise InputError(
-                f"{request.source}: {genome.path} has no chromosome {name!r}; "
-                f"name one that it has, such as {first} or {first}:0-2Mb"
-            )
-        length = genome.chromsizes[chrom]
-        region = Region(chrom, start, length if end is None else end)
-        if not 0 <= region.start < region.end <= length:
-            raise InputError(
-                f"{request.source}: {region} is not a stretch of {chrom} in {genome.path}; "
-                f"give a start below the end, and an end of at most {length:,}"
-            )
-        regions.append(region)
-    return regions
 
 
 def _spans(regions: list[Region], chromsizes: Mapping[str, int], reach: int) -> list[Span]:

@@ -11,15 +11,16 @@ from ..errors import InputError
 from ..genome import BinGrid, parse_distance
 from ..io import StrPath
 from ..io._atomic import Output
-from ..io.cool_writer import require_space, write_cooler
 from ..io.fasta import Fasta, open_fasta
+from ..io.probability_map import require_space, write_pyramid
 from ..io.tracks import Track, open_track
 from ..models import ContactModel, load_model
 from ..parallel import task_map
 from ..pixels import Rows
 from ..progress import with_progress
 from ..pyramid import Agg, Pyramid, check_level, zoom_resolutions
-from .plan import Plan, band_diagonals, log_skipped, make_plan, read_request
+from ..view import read_request
+from .plan import Plan, band_diagonals, log_skipped, make_plan
 from .tiles import ScoredTile, score_tiles
 
 
@@ -100,7 +101,7 @@ def predict(
             unit=" loci",
             show=progress,
         )
-        return write_cooler(
+        return write_pyramid(
             output,
             pyramid,
             _rows(stack.enter_context(closing(tiles)), genome),

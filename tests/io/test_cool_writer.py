@@ -12,7 +12,7 @@ from cooler.cli import cli as cooler_cli
 import rambutan_cool
 from rambutan_cool.genome import BinGrid
 from rambutan_cool.io._atomic import Output
-from rambutan_cool.io.cool_writer import write_cooler
+from rambutan_cool.io.probability_map import write_pyramid
 from rambutan_cool.pixels import Pixels, Rows
 from rambutan_cool.pyramid import Pyramid
 
@@ -138,7 +138,7 @@ def test_the_record_names_inputs_but_not_their_folders(whole, inputs):
 def test_a_draft_genome_has_too_many_names_for_an_enum(outputs):
     grid = BinGrid({f"scaffold_{number}": 8000 for number in range(10_000)}, 1000)
     pixels = Pixels(np.int32([79_998]), np.int32([79_999]), np.float32([0.5]))
-    clr = write_cooler(
+    clr = write_pyramid(
         Output(outputs / "a.cool", suffixes=(".cool",), inputs=[], force=False),
         Pyramid(grid, [1000], "max"),
         [Rows(pixels, np.arange(80_000))],

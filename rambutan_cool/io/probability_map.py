@@ -1,0 +1,92 @@
+"""Coolers of probabilities: reading one, and writing one or a pyramid."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+import cooler
+import numpy as np
+
+from ..errors import InputError
+from ..genome import BinGrid
+from ..parallel import Map
+from ..pixels import Pixels, Rows
+from ..pyramid import Pyramid
+from ._atomic import Output
+from .cool import CoolerFile, CoolerSource
+from .cool_writer import Columns, CoolerSpec, write_coolers
+
+_BYTES_A_PIXEL = 2.5
+_BYTES_A_BIN = 4
+
+
+class ProbabilityMap(CoolerFile):
+    """A cooler whose `count` lies in 0..1, ours or another tool's. An mcool gives its finest."""
+
+    def __init__(self, source: CoolerSource) -> None:
+        super().__init__(source, finest=True)
+        if not self.clr.binsize:
+            raise self._unsuited("has bins of unequal size")
+        if self.count_dtype.kind != "f":
+            raise self._unsuited("holds counts, not probabilities")
+        self.grid = BinGrid(self.chromsizes, int(self.clr.binsize))
+        self._unmasked = np.ones(len(self.grid), bool)
+        self.ignore_diags = 0
+        if "weight" in self.bin_columns:
+            weight, attributes = self.bin_column("weight")
+            self._unmasked = ~np.isnan(weight)
+            self.ignore_diags = int(attributes.get("ignore_diags", 0))
+            if (weight[self._unmasked] != 1).any():
+                raise self._unsuited("has balancing weights, so it is not probabilities")
+
+    def _unsuited(self, reason: str) -> InputError:
+        return InputError(f"{self.path} {reason}; use `cooler coarsen` or `cooler zoomify`")
+
+    def rows(self) -> Iterator[Rows]:
+        """Every row, less the pixels that are NaN or in a masked bin."""
+        for bins, bin1, bin2, values in self.stored_rows():
+            pixels = Pixels(bin1, bin2, values.astype(np.float32, copy=False))
+            usable = self._unmasked.take(bin1) & self._unmasked.take(bin2) & ~np.isnan(values)
+            if not usable.all():
+                pixels = pixels.select(usable)
+            if pixels.values.min(initial=0) < 0 or pixels.values.max(initial=0) > 1:
+                raise self._unsuited("has values outside 0 to 1, so it is not probabilities")
+            yield Rows(pixels, bins[self._unmasked[bins]])
+
+
+def require_space(output: Output, pyramid: Pyramid, source_pixels: int) -> None:
+    bins = sum(len(grid) for grid in pyramid.grids.values())
+    pixels = pyramid.estimate_pixels(source_pixels)
+    output.require_space(int(pixels * _BYTES_A_PIXEL + bins * _BYTES_A_BIN))
+
+
+def write_pyramid(
+    output: Output,
+    pyramid: Pyramid,
+    rows: Iterable[Rows],
+    *,
+    ignore_diags: int,
+    provenance: Mapping[str, object],
+    map_tasks: Map,
+) -> cooler.Cooler:
+    """Write every level of `pyramid` from its source's `rows`, and return the finest.
+
+    `ignore_diags` is the number of leading diagonals that the source leaves out.
+    """
+    roots = {r: f"/resolutions/{r}" if output.suffix == ".mcool" else "/" for r in pyramid.grids}
+    unmasked = {r: np.zeros(len(grid), bool) for r, grid in pyramid.grids.items()}
+
+    def spec(resolution: int) -> CoolerSpec:
+        return CoolerSpec(
+            pyramid.grids[resolution],
+            {"count": "<f4"},
+            lambda bins: np.where(unmasked[resolution][bins], 1.0, np.nan),
+            ignore_diags * pyramid.source.binsize // resolution,
+        )
+
+    def runs() -> Iterator[tuple[str, Columns]]:
+        for resolution, level_rows in pyramid.stream(rows):
+            unmasked[resolution][level_rows.unmasked] = True
+            yield roots[resolution], level_rows.pixels
+
+    with output.writing() as partial:
+        write_coolers(partial, {roots[r]: spec(r) for r in roots}, runs(), provenance, map_tasks)
+    return cooler.Cooler(f"{output.path}::{roots[min(roots)]}")

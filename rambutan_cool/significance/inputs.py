@@ -1,0 +1,57 @@
+"""Checking `fithic`'s options, and opening its counts."""
+
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+
+from ..errors import InputError
+from ..io import StrPath
+from ..io.cool import CoolerSource, is_hdf5, split_uri
+from ..io.count_map import CountMap
+from ..io.fithic_text import open_text_map
+from ..parallel import Map
+
+MAX_BINS = 10_000
+MAX_PASSES = 20
+
+
+def check_options(
+    band: tuple[int, int | None],
+    bins: int,
+    passes: int,
+    bias_bounds: tuple[float, float],
+    fdr: float,
+    like_fithic2: bool,
+) -> None:
+    for valid, message in [
+        (band[1] is None or band[0] <= band[1], "--min-dist is above --max-dist; lower it"),
+        (1 <= bins <= MAX_BINS, f"--bins is {bins}; give 1 to {MAX_BINS:,}"),
+        (1 <= passes <= MAX_PASSES, f"--passes is {passes}; give 1 to {MAX_PASSES}"),
+        (0 <= bias_bounds[0] <= bias_bounds[1], "give a --min-bias from 0 to --max-bias"),
+        (0 < fdr < 1, f"--fdr is {fdr}; give a share between 0 and 1, such as 0.01"),
+        (
+            passes <= 2 or not like_fithic2,
+            "FitHiC loses track of its outliers after two passes; with --like-fithic2, give 1 or 2",
+        ),
+    ]:
+        if not valid:
+            raise InputError(message)
+
+
+def open_counts(
+    clr: CoolerSource,
+    fragments: StrPath | None,
+    resolution: int | None,
+    folder: Path,
+    map_tasks: Map,
+) -> AbstractContextManager[CountMap]:
+    path, _ = split_uri(clr)
+    if is_hdf5(path):
+        if fragments is not None:
+            raise InputError(f"{path} is a cooler, which has its own bins; drop --fragments")
+        return nullcontext(CountMap(clr, resolution))
+    if fragments is None:
+        raise InputError(
+            f"{path} is not a cooler; give a .cool or .mcool (hic2cool converts .hic), "
+            "or add --fragments if it is FitHiC's text"
+        )
+    return open_text_map(path, fragments, resolution, folder, map_tasks)

@@ -1,0 +1,103 @@
+"""Testing every pixel in play, pass by pass."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..io._scratch import Scratch
+from ..io.count_map import Contacts
+from ..parallel import Map
+from .fdr import UNTESTED, PValueCounts, from_grid, to_grid
+from .null import Null, NullFitter
+from .survey import Survey
+
+Advance = Callable[[int], object]
+
+
+class Scored(NamedTuple):
+    """Pixels and their results. Those that were not tested have p = q = 1, and expect 0."""
+
+    bin1: NDArray[np.int32]
+    bin2: NDArray[np.int32]
+    counts: NDArray[np.int32]
+    expected: NDArray[np.float64]
+    neg_log10_p: NDArray[np.float32]
+    neg_log10_q: NDArray[np.float32]
+
+
+def fit_passes(
+    fitter: NullFitter, survey: Survey, passes: int, map_tasks: Map, advance: Advance
+) -> Null:
+    """Each further pass refits without the last one's outliers: pixels with p < 1 / tests."""
+    null = fitter.fit(fitter.new_tally())
+    for _ in range(passes - 1):
+        outliers = fitter.new_tally()
+        for size, run in map_tasks(partial(_outliers, null), survey):
+            outliers.add_outliers(run)
+            advance(size)
+        null = fitter.fit(outliers)
+    return null
+
+
+def _outliers(null: Null, run: Contacts) -> tuple[int, Contacts]:
+    return len(run.bin1), run.select(null.neg_log10_p(run) > np.log10(max(null.tests, 1)))
+
+
+class Scores:
+    """The p- and q-values of a survey's pixels under a null."""
+
+    def __init__(
+        self,
+        survey: Survey,
+        null: Null,
+        step_up: bool,
+        scratch: Scratch,
+        map_tasks: Map,
+        advance: Advance,
+    ) -> None:
+        self._survey, self._null = survey, null
+        self._map_tasks, self._advance = map_tasks, advance
+        self._points = []
+        self.observed_total = 0
+        counts = PValueCounts()
+        for points, contacts in map_tasks(partial(_test, null), survey):
+            counts.add(points)
+            self._points.append(scratch.keep(points))
+            self.observed_total += contacts
+            advance(len(points))
+        self._q = counts.neg_log10_q(max(null.tests, 1), step_up)
+        self.ranked_points, self.ranks = counts.ranked()
+
+    def calls(self, fdr: float) -> tuple[int, int]:
+        """How many pixels have q <= `fdr`, and the lowest grid point among them."""
+        called = int(np.count_nonzero(self._q[self.ranked_points] >= -np.log10(fdr)))
+        if not called:
+            return 0, len(self._q)
+        return int(self.ranks[called - 1]), int(self.ranked_points[called - 1])
+
+    def stream(self, lowest_point: int) -> Iterator[Scored]:
+        """The pixels from a grid point up: 0 for all that were tested, `UNTESTED` for all."""
+        runs = zip(self._survey, (load() for load in self._points), strict=True)
+        for size, scored in self._map_tasks(partial(self._scored, lowest_point), runs):
+            yield scored
+            self._advance(size)
+
+    def _scored(
+        self, lowest_point: int, task: tuple[Contacts, NDArray[np.int32]]
+    ) -> tuple[int, Scored]:
+        run, points = task
+        wanted = points >= lowest_point
+        run, points = run.select(wanted), points[wanted]
+        expected = self._null.expected(run)
+        if lowest_point == UNTESTED:
+            expected[points == UNTESTED] = 0
+            points = np.maximum(points, 0)
+        return len(wanted), Scored(*run, expected, from_grid(points), self._q.take(points))
+
+
+def _test(null: Null, run: Contacts) -> tuple[NDArray[np.int32], int]:
+    points = to_grid(null.neg_log10_p(run))
+    return points, int((run.counts * (points != UNTESTED)).sum(dtype=np.int64))
