@@ -10,10 +10,12 @@ from typing import Any, NamedTuple, TypeAlias
 import cooler
 import h5py
 import numpy as np
+from isal import isal_zlib
 from numpy.typing import NDArray
 
 from ..errors import InputError
 from . import StrPath
+from ._chunks import read_rows
 from ._input import input_file
 
 FORMAT_VERSION = 1
@@ -97,7 +99,7 @@ class CoolerFile:
             yield
         except InputError:
             raise
-        except (OSError, LookupError, ValueError) as error:
+        except (OSError, LookupError, ValueError, RuntimeError, isal_zlib.error) as error:  # type: ignore[misc]
             raise InputError(
                 f"{self.path} is truncated, or is not a cooler; give a whole .cool or .mcool"
             ) from error
@@ -119,12 +121,14 @@ class CoolerFile:
             bin2_column, count_column = group["pixels/bin2_id"], group["pixels/count"]
             for first, end in pairwise(np.unique([0, *cuts, size])):
                 bins = np.arange(first, end, dtype=np.int32)
-                run = slice(offsets[first], offsets[end])
+                run = int(offsets[first]), int(offsets[end])
                 bin1 = np.repeat(bins, np.diff(offsets[first : end + 1]))
-                bin2 = bin2_column[run].astype(np.int32, copy=False).reshape(bin1.shape)
+                bin2 = read_rows(bin2_column, *run).astype(np.int32, copy=False).reshape(bin1.shape)
                 # Kernels trust these ids as array indexes.
                 if (bin2 < bin1).any() or bin2.max(initial=0) >= size:
                     raise InputError(
                         f"{self.path} has pixels outside its upper triangle; make it again"
                     )
-                yield StoredRows(bins, bin1, bin2, count_column[run].reshape(bin1.shape))
+                yield StoredRows(
+                    bins, bin1, bin2, read_rows(count_column, *run).reshape(bin1.shape)
+                )

@@ -12,13 +12,12 @@ from typing import Any, NamedTuple
 
 import h5py
 import numpy as np
-from isal import isal_zlib
 from numpy.typing import NDArray
 
-from .._jit import kernel
 from .._version import __version__
 from ..genome import BinGrid, BinTable
 from ..parallel import Map
+from ._chunks import deflate_chunk
 from ._hdf5 import create_hdf5
 from .cool import FORMAT_VERSION, METADATA_KEY
 
@@ -71,25 +70,10 @@ def write_coolers(
 def _compress(task: tuple[str, Columns]) -> tuple[str, list[list[bytes]]]:
     """Chunk by chunk, what HDF5's shuffle and gzip filters would make of each column."""
     root, columns = task
-    shuffled = np.empty((4, _CHUNK_ROWS), np.uint8)
-
-    def deflate(chunk: NDArray[Any]) -> bytes:
-        _shuffle(chunk.view(np.uint32), shuffled)
-        return isal_zlib.compress(shuffled.data, 1)
-
     return root, [
-        [deflate(column[first : first + _CHUNK_ROWS]) for column in columns]
+        [deflate_chunk(column[first : first + _CHUNK_ROWS], _CHUNK_ROWS) for column in columns]
         for first in range(0, len(columns[0]), _CHUNK_ROWS)
     ]
-
-
-@kernel
-def _shuffle(words: NDArray[np.uint32], planes: NDArray[np.uint8]) -> None:
-    for byte in range(4):
-        plane = planes[byte]
-        for index in range(len(words)):
-            plane[index] = words[index] >> (8 * byte)
-        plane[len(words) :] = 0  # HDF5 stores the last chunk at full size
 
 
 class _Level:

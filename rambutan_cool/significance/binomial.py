@@ -8,15 +8,18 @@ from numpy.typing import NDArray
 from .._jit import kernel
 
 _TABLE_COUNTS = 1024
-_NEGLIGIBLE = 1e-10
+_NEGLIGIBLE = 1e-7
 
 
 def neg_log10_tail(
-    counts: NDArray[np.int32], expected: NDArray[np.float64], trials: int
+    counts: NDArray[np.int32], expected: NDArray[np.float64], trials: int, up_to: float = 1
 ) -> NDArray[np.float64]:
-    """-log10 P(X >= count) for X ~ Binomial(trials, expected / trials); NaN stays NaN."""
+    """-log10 P(X >= count) for X ~ Binomial(trials, expected / trials); NaN stays NaN.
+
+    To save time, a probability that is plainly above `up_to` is given as 1.
+    """
     tails = np.empty(len(counts))
-    _tails(counts, expected, float(trials), tails)
+    _tails(counts, expected, float(trials), math.log(up_to), tails)
     return tails
 
 
@@ -25,6 +28,7 @@ def _tails(
     counts: NDArray[np.int32],
     expected: NDArray[np.float64],
     trials: float,
+    log_up_to: float,
     out: NDArray[np.float64],
 ) -> None:
     table = np.empty(_TABLE_COUNTS)
@@ -38,6 +42,9 @@ def _tails(
             continue
         # The terms fall away from the mean, so sum the side that does not contain it.
         upper = count > mean
+        if not upper and log_up_to < math.log(0.5):
+            out[at] = 0
+            continue
         k = count if upper else count - 1
         chance, odds = mean / n, mean / (n - mean)
         log_miss = (
@@ -45,8 +52,12 @@ def _tails(
         )
         ways = table[k] if k < _TABLE_COUNTS and n == trials else _log_ways(k, n)
         log_first = ways + k * math.log(mean) + (n - k) * log_miss
+        if upper and log_first > log_up_to:
+            out[at] = 0
+            continue
         term = total = 1.0
-        while term > _NEGLIGIBLE * total:
+        negligible = _NEGLIGIBLE if mean < 100 else _NEGLIGIBLE / 1000  # wider tails fall slowly
+        while term > negligible * total:
             if upper:
                 term *= (n - k) * odds / (k + 1)
                 k += 1

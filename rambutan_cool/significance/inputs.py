@@ -1,14 +1,18 @@
-"""Checking `fithic`'s options, and opening its counts."""
+"""Opening `fithic`'s counts, and the checks that precede the work."""
 
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from ..errors import InputError
 from ..io import StrPath
+from ..io._atomic import Output
 from ..io.cool import CoolerSource, is_hdf5, split_uri
 from ..io.count_map import CountMap
 from ..io.fithic_text import open_text_map
 from ..parallel import Map
+from .outputs import BYTES_A_PIXEL
+from .pairs import OUTSIDE, PairSpace, check_size
+from .survey import SCRATCH_BYTES_A_PIXEL
 
 MAX_BINS = 10_000
 MAX_PASSES = 20
@@ -55,3 +59,14 @@ def open_counts(
             "or add --fragments if it is FitHiC's text"
         )
     return open_text_map(path, fragments, resolution, folder, map_tasks)
+
+
+def check_counts(counts: CountMap, space: PairSpace, output: Output, like_fithic2: bool) -> None:
+    if like_fithic2 and not space.binsize:
+        raise InputError(
+            f"{counts.name} has unequal bins, which --like-fithic2 cannot take; drop it"
+        )
+    check_size(space, counts.name)
+    diagonals = space.max_dist // space.binsize + 1 if space.binsize and not space.trans else None
+    pixels = counts.pixels_in_rows(space.regions != OUTSIDE, most_a_row=diagonals)
+    output.require_space(pixels * (SCRATCH_BYTES_A_PIXEL + BYTES_A_PIXEL[output.suffix]))

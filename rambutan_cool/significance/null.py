@@ -46,15 +46,15 @@ class Null:
         )
         return expected
 
-    def neg_log10_p(self, run: Contacts) -> Floats:
-        """NaN for the pixels that are not tested."""
+    def neg_log10_p(self, run: Contacts, up_to: float) -> Floats:
+        """NaN for the pixels that are not tested. A p-value above `up_to` may be given as 1."""
         expected = self.expected(run)
         if not self.space.trans:
-            return neg_log10_tail(run.counts, expected, self.cis_trials)
+            return neg_log10_tail(run.counts, expected, self.cis_trials, up_to)
         trans = self.space.chroms[run.bin1] != self.space.chroms[run.bin2]
         tails = np.empty(len(expected))
         for which, trials in [(~trans, self.cis_trials), (trans, self.trans_trials)]:
-            tails[which] = neg_log10_tail(run.counts[which], expected[which], trials)
+            tails[which] = neg_log10_tail(run.counts[which], expected[which], trials, up_to)
         return tails
 
 
@@ -160,7 +160,7 @@ class NullFitter:
         """The bins' factors between chromosomes, the tests there, and their expected total."""
         space, biases = self._space, self._biases
         if not space.trans:
-            return biases, 0, 0.0
+            return np.full(len(biases), np.nan), 0, 0.0
         usable = ~np.isnan(biases)
         regions, chroms = space.regions[usable], np.zeros(space.region_count, np.int32)
         chroms[regions] = space.chroms[usable]

@@ -1,16 +1,21 @@
 """Scored pixels as a cooler, as FitHiC's table, or as BEDPE."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..genome import BinTable
+from ..io._atomic import Output
 from ..io.cool_writer import Columns, CoolerSpec, write_coolers
+from ..io.count_map import CountMap
 from ..io.text_writer import Cell, write_text
 from ..parallel import Map
-from .scores import Scored
+from .fdr import UNTESTED
+from .scores import Scored, Scores
+from .summary import FitHiCSummary
 
 # Each output's name ending, and about how many bytes a pixel takes in it.
 BYTES_A_PIXEL = {".cool": 10, ".tsv": 100, ".tsv.gz": 35, ".bedpe": 0}
@@ -39,41 +44,57 @@ _BEDPE_COLUMNS = {
 }
 
 
-def write_cool(
-    path: Path,
-    runs: Iterable[Scored],
-    bins: BinTable,
-    biases: NDArray[np.float64],
-    min_dist: int,
-    provenance: Mapping[str, object],
-    map_tasks: Map,
-) -> None:
-    ignore_diags = -(-min_dist // bins.binsize) if bins.binsize else 0
-    spec = CoolerSpec(bins, _COOL_COLUMNS, lambda rows: 1 / biases[rows], ignore_diags)
-    columns = (("/", (*run[:3], run.expected.astype(np.float32), *run[4:])) for run in runs)
-    write_coolers(path, {"/": spec}, columns, provenance, map_tasks)
+class Results(NamedTuple):
+    counts: CountMap
+    biases: NDArray[np.float64]
+    scores: Scores
+    summary: FitHiCSummary
+    options: Mapping[str, object]
 
 
-def write_tsv(
-    path: Path,
-    runs: Iterable[Scored],
-    bins: BinTable,
-    biases: NDArray[np.float64],
-    compress: bool,
-    map_tasks: Map,
-) -> None:
-    chroms, mids, biases = bins.table.chroms, bins.mids, np.nan_to_num(biases, nan=-1)
+def write_results(output: Output, results: Results, map_tasks: Map) -> None:
+    with output.writing() as path:
+        if output.suffix == ".cool":
+            _write_cool(path, results, map_tasks)
+        elif output.suffix == ".bedpe":
+            _write_bedpe(path, results, map_tasks)
+        else:
+            _write_tsv(path, results, output.suffix == ".tsv.gz", map_tasks)
+
+
+def _write_cool(path: Path, results: Results, map_tasks: Map) -> None:
+    bins = results.counts.bins
+    ignore_diags = -(-results.summary.min_dist // bins.binsize) if bins.binsize else 0
+    spec = CoolerSpec(bins, _COOL_COLUMNS, lambda rows: 1 / results.biases[rows], ignore_diags)
+    provenance = {
+        "verb": "fithic",
+        "value": "count",
+        "inputs": {"cooler": Path(results.counts.name).name},
+        "options": results.options,
+        "summary": asdict(results.summary),
+    }
+    runs = (run._replace(expected=run.expected.astype("f4")) for run in results.scores.stream(0))
+    write_coolers(path, {"/": spec}, (("/", run) for run in runs), provenance, map_tasks)
+
+
+def _write_tsv(path: Path, results: Results, compress: bool, map_tasks: Map) -> None:
+    bins, biases = results.counts.bins, np.nan_to_num(results.biases, nan=-1)
+    chroms, mids = bins.table.chroms, bins.mids
 
     def columns(run: Scored) -> Columns:
         one, two, counts, expected, p, q = run
         places = chroms[one], mids[one], chroms[two], mids[two]
         return *places, counts, p, q, biases[one], biases[two], expected
 
+    # FitHiC also lists the pixels that it did not test.
+    runs = results.scores.stream(UNTESTED if results.options["like_fithic2"] else 0)
     write_text(
         path, _FITHIC_COLUMNS, list(bins.chromsizes), map(columns, runs), compress, map_tasks
     )
 
 
-def write_bedpe(path: Path, runs: Iterable[Scored], bins: BinTable, map_tasks: Map) -> None:
+def _write_bedpe(path: Path, results: Results, map_tasks: Map) -> None:
+    bins, (_, lowest_call) = results.counts.bins, results.scores.calls(results.summary.fdr)
+    runs = results.scores.stream(lowest_call)
     columns = ((*bins.intervals(run.bin1), *bins.intervals(run.bin2), *run[2:]) for run in runs)
     write_text(path, _BEDPE_COLUMNS, list(bins.chromsizes), columns, False, map_tasks)

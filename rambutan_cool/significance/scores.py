@@ -43,17 +43,19 @@ def fit_passes(
 
 
 def _outliers(null: Null, run: Contacts) -> tuple[int, Contacts]:
-    return len(run.bin1), run.select(null.neg_log10_p(run) > np.log10(max(null.tests, 1)))
+    limit = 1 / max(null.tests, 1)
+    return len(run.bin1), run.select(null.neg_log10_p(run, limit) > -np.log10(limit))
 
 
 class Scores:
-    """The p- and q-values of a survey's pixels under a null."""
+    """The p- and q-values of a survey's pixels under a null: exact up to `up_to`."""
 
     def __init__(
         self,
         survey: Survey,
         null: Null,
         step_up: bool,
+        up_to: float,
         scratch: Scratch,
         map_tasks: Map,
         advance: Advance,
@@ -63,7 +65,7 @@ class Scores:
         self._points = []
         self.observed_total = 0
         counts = PValueCounts()
-        for points, contacts in map_tasks(partial(_test, null), survey):
+        for points, contacts in map_tasks(partial(_test, null, up_to), survey):
             counts.add(points)
             self._points.append(scratch.keep(points))
             self.observed_total += contacts
@@ -98,6 +100,6 @@ class Scores:
         return len(wanted), Scored(*run, expected, from_grid(points), self._q.take(points))
 
 
-def _test(null: Null, run: Contacts) -> tuple[NDArray[np.int32], int]:
-    points = to_grid(null.neg_log10_p(run))
+def _test(null: Null, up_to: float, run: Contacts) -> tuple[NDArray[np.int32], int]:
+    points = to_grid(null.neg_log10_p(run, up_to))
     return points, int((run.counts * (points != UNTESTED)).sum(dtype=np.int64))

@@ -2,6 +2,12 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from .null import Null
+from .pairs import OUTSIDE
+from .scores import Scores
+
 
 @dataclass(frozen=True)
 class FitHiCSummary:
@@ -32,3 +38,19 @@ class FitHiCSummary:
             f"contacts  {self.observed_total:,} observed, {self.expected_total:,.0f} expected\n"
             f"calls     {self.calls:,} at a false discovery rate of {self.fdr:g}"
         )
+
+
+def summarise(null: Null, scores: Scores, fdr: float, biases: str) -> FitHiCSummary:
+    return FitHiCSummary(
+        tests=null.tests,
+        pixels=int(scores.ranks[-1]),
+        calls=scores.calls(fdr)[0],
+        fdr=fdr,
+        observed_total=scores.observed_total,
+        expected_total=null.expected_total,
+        min_dist=null.space.min_dist,
+        max_dist=null.space.max_dist,
+        biases=biases,
+        tested_bins=int(np.isfinite(np.fmax(null.cis_factors, null.trans_factors)).sum()),
+        bins=int((null.space.regions != OUTSIDE).sum()),
+    )

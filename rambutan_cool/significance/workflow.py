@@ -1,8 +1,6 @@
 """From measured counts to p- and q-values."""
 
 from contextlib import ExitStack, closing
-from dataclasses import asdict
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -17,16 +15,15 @@ from ..io.count_map import CountMap
 from ..parallel import task_map
 from ..progress import progress_bar, with_progress
 from ..view import locate, read_request
-from . import outputs
 from .biases import AUTO, BiasSource
-from .fdr import UNTESTED
-from .inputs import check_options, open_counts
+from .inputs import check_counts, check_options, open_counts
 from .method import CALIBRATED, FITHIC2
 from .null import NullFitter
-from .pairs import OUTSIDE, PairSpace, check_size, pair_space
+from .outputs import BYTES_A_PIXEL, Results, write_results
+from .pairs import OUTSIDE, PairSpace, pair_space
 from .scores import Scores, fit_passes
-from .summary import FitHiCSummary
-from .survey import SCRATCH_BYTES_A_PIXEL, Survey
+from .summary import FitHiCSummary, summarise
+from .survey import Survey
 
 
 def fithic(
@@ -90,7 +87,7 @@ def fithic(
     band = parse_distance(min_dist or 0), None if max_dist is None else parse_distance(max_dist)
     check_options(band, bins, passes, (min_bias, max_bias), fdr, like_fithic2)
     inputs = [split_uri(clr)[0], fragments, bias, view_df]
-    output = Output(out, suffixes=tuple(outputs.BYTES_A_PIXEL), inputs=inputs, force=force)
+    output = Output(out, suffixes=tuple(BYTES_A_PIXEL), inputs=inputs, force=force)
     images = (".png", ".pdf", ".svg")
     picture = None if plot is None else Output(plot, suffixes=images, inputs=inputs, force=force)
     request = read_request(region, view_df)
@@ -104,22 +101,14 @@ def fithic(
         counts = stack.enter_context(open_counts(clr, fragments, binsize, output.folder, map_tasks))
         view = locate(request, counts.chromsizes, counts.name)
         space = pair_space(counts.bins, view, *band, trans)
-        _check_input(counts, space, output, like_fithic2)
+        check_counts(counts, space, output, like_fithic2)
         bias_source = BiasSource(counts, bias, clr_weight_name)
-
         scratch = stack.enter_context(closing(Scratch(output.folder, counts.name)))
-        runs = with_progress(
-            bias_source.contacts(),
-            lambda run: len(run.bin1),
-            total=counts.pixel_count,
-            unit=" pixels",
-            show=progress,
-        )
-        survey = Survey(stack.enter_context(closing(runs)), space, scratch)
-        _check_survey(survey, space, counts.name)
+
+        survey = _survey(counts, bias_source, space, scratch, progress)
         biases = bias_source.biases(map_tasks)
-        testable = (space.regions != OUTSIDE) & (min_bias <= biases) & (biases <= max_bias)
-        testable &= survey.has_contacts
+        testable = (space.regions != OUTSIDE) & survey.has_contacts
+        testable &= (min_bias <= biases) & (biases <= max_bias)
         if method.testable_only:
             testable &= counts.listed
             space = space.within(survey.nearest, survey.farthest)
@@ -127,86 +116,51 @@ def fithic(
 
         fitter = NullFitter(survey, space, biases, counts.listed, method, bins)
         work = (passes + 1) * (survey.cis_pixels + survey.trans_pixels)
-        bar = stack.enter_context(progress_bar(work, " pixels", progress))
-        null = fit_passes(fitter, survey, passes, map_tasks, bar.update)
-        scores = Scores(survey, null, method.step_up, scratch, map_tasks, bar.update)
+        advance = stack.enter_context(progress_bar(work, " pixels", progress)).update
+        null = fit_passes(fitter, survey, passes, map_tasks, advance)
+        # No q-value is below its p-value, so calls alone need no p-value much above the FDR.
+        up_to = min(2 * fdr, 1) if output.suffix == ".bedpe" and not picture else 1
+        scores = Scores(survey, null, method.step_up, up_to, scratch, map_tasks, advance)
         if not len(scores.ranks):
             raise InputError(
                 f"{counts.name} has no contacts between bins with a bias from {min_bias:g} to "
                 f"{max_bias:g}; widen those bounds, or use a coarser resolution"
             )
-        calls, lowest_call = scores.calls(fdr)
-        summary = FitHiCSummary(
-            tests=null.tests,
-            pixels=int(scores.ranks[-1]),
-            calls=calls,
-            fdr=fdr,
-            observed_total=scores.observed_total,
-            expected_total=null.expected_total,
-            min_dist=space.min_dist,
-            max_dist=space.max_dist,
-            biases=bias_source.name,
-            tested_bins=int(testable.sum()),
-            bins=int((space.regions != OUTSIDE).sum()),
-        )
-        provenance = {
-            "verb": "fithic",
-            "value": "count",
-            "inputs": {"cooler": Path(counts.name).name},
-            "options": {
-                "regions": view if request else None,
-                "trans": trans,
-                "bias_bounds": [min_bias, max_bias if np.isfinite(max_bias) else None],
-                "bins": bins,
-                "passes": passes,
-                "like_fithic2": like_fithic2,
-            },
-            "summary": asdict(summary),
-        }
 
+        summary = summarise(null, scores, fdr, bias_source.name)
+        options = {
+            "regions": view if request else None,
+            "trans": trans,
+            "bias_bounds": [min_bias, max_bias if np.isfinite(max_bias) else None],
+            "bins": bins,
+            "passes": passes,
+            "like_fithic2": like_fithic2,
+        }
         if picture:
             from .plot import plot_fit  # matplotlib is slow to import
 
             plot_fit(stack.enter_context(picture.writing()), picture.suffix[1:], null, scores)
-        with output.writing() as path:
-            if output.suffix == ".cool":
-                outputs.write_cool(
-                    path,
-                    scores.stream(0),
-                    counts.bins,
-                    biases,
-                    space.min_dist,
-                    provenance,
-                    map_tasks,
-                )
-            elif output.suffix == ".bedpe":
-                outputs.write_bedpe(path, scores.stream(lowest_call), counts.bins, map_tasks)
-            else:  # FitHiC also lists the pixels that it did not test
-                rows = scores.stream(UNTESTED if like_fithic2 else 0)
-                outputs.write_tsv(
-                    path, rows, counts.bins, biases, output.suffix == ".tsv.gz", map_tasks
-                )
+        write_results(output, Results(counts, biases, scores, summary, options), map_tasks)
     return summary
 
 
-def _check_input(counts: CountMap, space: PairSpace, output: Output, like_fithic2: bool) -> None:
-    if like_fithic2 and not space.binsize:
-        raise InputError(
-            f"{counts.name} has unequal bins; drop --like-fithic2, which needs equal ones"
-        )
-    check_size(space, counts.name)
-    in_view = space.regions != OUTSIDE
-    pixels = counts.pixels_in_rows(
-        in_view, space.max_dist // space.binsize + 1 if space.binsize and not space.trans else None
+def _survey(
+    counts: CountMap, bias_source: BiasSource, space: PairSpace, scratch: Scratch, progress: bool
+) -> Survey:
+    runs = with_progress(
+        bias_source.contacts(),
+        lambda run: len(run.bin1),
+        total=counts.pixel_count,
+        unit=" pixels",
+        show=progress,
     )
-    output.require_space(pixels * (SCRATCH_BYTES_A_PIXEL + outputs.BYTES_A_PIXEL[output.suffix]))
-
-
-def _check_survey(survey: Survey, space: PairSpace, source: str) -> None:
+    with closing(runs):
+        survey = Survey(runs, space, scratch)
     if space.trans and not survey.trans_pixels:
-        raise InputError(f"{source} has no contacts between these chromosomes; drop --trans")
+        raise InputError(f"{counts.name} has no contacts between these chromosomes; drop --trans")
     if not survey.cis_pixels and not survey.trans_pixels:
         raise InputError(
-            f"{source} has no contacts {space.min_dist:,} to {space.max_dist:,} bp apart in these "
+            f"{counts.name} has no contacts {space.min_dist:,} to {space.max_dist:,} bp apart in these "
             "regions; widen --min-dist and --max-dist, or use a finer resolution"
         )
+    return survey
