@@ -20,12 +20,14 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# MXNet 1.9.1 needs an older NumPy than we do, and so Python 3.11 or earlier.
-.venv-mxnet/installed:
-	$(PYTHON) -m venv .venv-mxnet
-	.venv-mxnet/bin/pip install --quiet mxnet==1.9.1 numpy==1.23.5
+# The peers. MXNet 1.9.1 needs an older NumPy than we do, and so Python 3.11 or earlier.
+.venv-peers/installed:
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet mxnet==1.9.1 numpy==1.23.5 fithic==2.0.8
 	touch $@
 
-benchmark: install .venv-mxnet/installed
-	$(BIN)/python benchmarks/predict.py .venv-mxnet/bin/python
+benchmark: install .venv-peers/installed
+	$(BIN)/python benchmarks/predict.py .venv-peers/bin/python
 	$(BIN)/python benchmarks/coarsen.py
+	$(BIN)/python benchmarks/fithic.py .venv-peers/bin/fithic
+	$(BIN)/python benchmarks/loop_recovery.py

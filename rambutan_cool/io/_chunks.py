@@ -38,8 +38,8 @@ def read_rows(column: h5py.Dataset, first: int, end: int) -> NDArray[Any]:
         else:
             planes = np.frombuffer(isal_zlib.decompress(data, bufsize=chunk.nbytes), np.uint8)
             _unshuffle(planes.reshape(width, size), chunk)
-    values = words.ravel().view(column.dtype)
-    return values[first - starts.start : end - starts.start]
+    values = words.ravel().view(column.dtype)[first - starts.start : end - starts.start]
+    return values
 
 
 @kernel

@@ -160,7 +160,7 @@ def _survey(
         raise InputError(f"{counts.name} has no contacts between these chromosomes; drop --trans")
     if not survey.cis_pixels and not survey.trans_pixels:
         raise InputError(
-            f"{counts.name} has no contacts {space.min_dist:,} to {space.max_dist:,} bp apart in these "
-            "regions; widen --min-dist and --max-dist, or use a finer resolution"
+            f"{counts.name} has no contacts {space.min_dist:,} to {space.max_dist:,} bp apart "
+            "in these regions; widen --min-dist and --max-dist, or use a finer resolution"
         )
     return survey
