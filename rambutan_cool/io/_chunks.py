@@ -24,10 +24,8 @@ def read_rows(column: h5py.Dataset, first: int, end: int) -> NDArray[Any]:
     settings = column.id.get_create_plist()
     filters = [settings.get_filter(number)[0] for number in range(settings.get_nfilters())]
     width = column.dtype.itemsize
-    values: NDArray[Any]
     if filters != _SHUFFLE_THEN_GZIP or width not in (4, 8) or not first < end <= len(column):
-        values = column[first:end]
-        return values
+        return np.asarray(column[first:end])
     (size,) = column.chunks
     starts = range(first - first % size, end, size)
     words = np.empty((len(starts), size), f"<u{width}")
@@ -38,8 +36,7 @@ def read_rows(column: h5py.Dataset, first: int, end: int) -> NDArray[Any]:
         else:
             planes = np.frombuffer(isal_zlib.decompress(data, bufsize=chunk.nbytes), np.uint8)
             _unshuffle(planes.reshape(width, size), chunk)
-    values = words.ravel().view(column.dtype)[first - starts.start : end - starts.start]
-    return values
+    return np.frombuffer(words.data, column.dtype)[first - starts.start : end - starts.start]
 
 
 @kernel

@@ -20,7 +20,7 @@ from ._input import input_file
 
 FORMAT_VERSION = 1
 METADATA_KEY = "rambutan-cool"
-_PIXELS_A_READ = 1 << 20
+_PIXELS_A_READ = 1 << 18
 
 CoolerSource: TypeAlias = cooler.Cooler | StrPath
 

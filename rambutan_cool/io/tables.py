@@ -93,9 +93,12 @@ def _find_layout(block: bytes, form: TableFormat, path: Path) -> _Layout:
 def _heading_lines(above: list[list[bytes]], columns: int, form: TableFormat, path: Path) -> int:
     """How many of the lines above the first good row can safely be skipped."""
     for number, fields in enumerate(above):
+        # Broken or shifted data must not pass as a title.
+        if len(fields) == columns + 1 and _numbers(fields[1:], form) == 2:
+            return number
         if len(fields) != columns:
             continue
-        if _numbers(fields, form):  # broken data, which must not pass as a title
+        if _numbers(fields, form):
             return number
         if any(name in fields and fields[1] != name for name in (b"start", b"chromstart")):
             raise InputError(f"{path} has its columns out of order; begin with chrom, start, end")

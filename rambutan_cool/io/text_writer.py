@@ -1,4 +1,4 @@
-"""Writing tab-separated numbers, some twenty times faster than pandas does."""
+"""Writing tab-separated numbers, in tasks: pandas would take far longer than all else."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from enum import IntEnum
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from .._jit import kernel
 from ..parallel import Map
 
-_ROWS_A_TASK = 1 << 16
+_ROWS_A_TASK = 1 << 14
 _NUMBER_BYTES = 28  # the longest cell but for a name, with its tab
 
 

@@ -120,6 +120,7 @@ def test_a_bad_row_is_named_by_its_line(tmp_path, row, message):
         (b"chr2\tx\t9\t1\n" + TEXT.encode(), "line 1: the start is 'x'"),
         (TEXTS["narrowPeak"][:-6].encode(), "last column is missing"),
         (b"chrom,value,start,end\nchr2,3,50,90\n", "columns out of order"),
+        (b"chr\ttwo\t5\t9\t1\n" + TEXT.encode(), "line 1: the start is 'two'"),
         (b"chr2\t5\t9\n", "has 3 columns"),
         (b"chr7\t5\t9\t1\n", "no chromosome in common with genome.fa"),
         (b"track type=bedGraph\n", "no row"),
@@ -128,7 +129,7 @@ def test_a_bad_row_is_named_by_its_line(tmp_path, row, message):
         (gzip.compress(TEXT.encode())[:-20], "truncated"),
         (TEXT.encode() + b'chr2\t"5\t9\t1\n', "stray quote"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_bad_text(tmp_path, content, message):
     (tmp_path / "t.bg").write_bytes(content)
