@@ -53,10 +53,10 @@ def write_coolers(
 
         def whole_chunks() -> Iterator[tuple[str, Columns]]:
             for root, run in runs:
-                if pixels := levels[root].add(run):
+                for pixels in levels[root].add(run):
                     yield root, pixels
             for root, level in levels.items():
-                yield root, level.waiting()
+                yield root, level.waiting
 
         for root, chunks in map_tasks(_compress, whole_chunks()):
             levels[root].write(chunks)
@@ -90,31 +90,29 @@ class _Level:
         ]
         self._row_lengths = np.zeros(len(spec.bins), np.int32)
         self._sum = 0
-        self._waiting: list[Columns] = [[np.empty(0, dtype) for dtype in dtypes.values()]]
-        self._waiting_pixels = 0
+        self.waiting: Columns = [np.empty(0, dtype) for dtype in dtypes.values()]
+        """The pixels that do not yet fill a chunk."""
         self._written_pixels = 0
 
-    def add(self, run: Columns) -> Columns | None:
-        """Take the next pixels, and return those that now fill whole chunks, if any."""
+    def add(self, run: Columns) -> Iterator[Columns]:
+        """Take the next pixels, and give those that now fill whole chunks."""
         bin1, _, count, *_ = run
         if not len(bin1):
-            return None
+            return
         row_starts = np.searchsorted(bin1, np.arange(bin1[0], bin1[-1] + 2, dtype=np.int32))
         self._row_lengths[bin1[0] : bin1[-1] + 1] += np.diff(row_starts)
         self._sum += count.sum(dtype=f"{count.dtype.kind}8").item()
-        self._waiting.append(run)
-        self._waiting_pixels += len(bin1)
-        if self._waiting_pixels < _CHUNK_ROWS:
-            return None
-        columns = self.waiting()
-        self._waiting_pixels %= _CHUNK_ROWS
-        whole = len(columns[0]) - self._waiting_pixels
-        self._waiting = [[column[whole:] for column in columns]]
-        return [column[:whole] for column in columns]
-
-    def waiting(self) -> Columns:
-        columns = zip(*self._waiting, strict=True)
-        return [np.concatenate(parts, dtype=parts[0].dtype, casting="no") for parts in columns]
+        # Only the ends are copied: large copies of varying size would fragment the heap.
+        room = _CHUNK_ROWS - len(self.waiting[0])
+        self.waiting = [
+            np.concatenate([earlier, column[:room]], casting="no")
+            for earlier, column in zip(self.waiting, run, strict=True)
+        ]
+        if len(bin1) >= room:
+            whole = len(bin1) - (len(bin1) - room) % _CHUNK_ROWS
+            yield self.waiting
+            yield [column[room:whole] for column in run]
+            self.waiting = [column[whole:].copy() for column in run]
 
     def write(self, chunks: list[list[bytes]]) -> None:
         for column in self._columns:
