@@ -1,6 +1,5 @@
 """Runs of a cooler's pixel table, as they stream to and from files."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -27,16 +26,18 @@ class Pixels(NamedTuple):
     def empty(size: int = 0) -> "Pixels":
         return Pixels(np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, "f4"))
 
-    @staticmethod
-    def concatenate(runs: Sequence["Pixels"]) -> "Pixels":
-        return Pixels(*(np.concatenate(column) for column in zip(*runs, strict=True)))
-
 
 class Rows(NamedTuple):
     """Whole consecutive rows of a map. A bin that no `Rows` lists as unmasked is masked."""
 
     pixels: Pixels
     unmasked: NDArray[np.integer]
+
+
+def row_lengths(bin1: NDArray[np.int32]) -> tuple[NDArray[np.int32], NDArray[np.intp]]:
+    """The rows from the first to the last of a sorted, non-empty run, and the pixels in each."""
+    rows = np.arange(bin1[0], bin1[-1] + 1, dtype=np.int32)
+    return rows, np.diff(np.searchsorted(bin1, rows), append=len(bin1))
 
 
 def round_for_storage(values: NDArray[np.float32]) -> None:

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from .._version import __version__
 from ..genome import BinGrid, BinTable
 from ..parallel import Map
+from ..pixels import row_lengths
 from ._chunks import deflate_chunk
 from ._hdf5 import create_hdf5
 from .cool import FORMAT_VERSION, METADATA_KEY
@@ -99,8 +100,8 @@ class _Level:
         bin1, _, count, *_ = run
         if not len(bin1):
             return
-        row_starts = np.searchsorted(bin1, np.arange(bin1[0], bin1[-1] + 2, dtype=np.int32))
-        self._row_lengths[bin1[0] : bin1[-1] + 1] += np.diff(row_starts)
+        rows, lengths = row_lengths(bin1)
+        self._row_lengths[rows] += lengths
         self._sum += count.sum(dtype=f"{count.dtype.kind}8").item()
         # Only the ends are copied: large copies of varying size would fragment the heap.
         room = _CHUNK_ROWS - len(self.waiting[0])

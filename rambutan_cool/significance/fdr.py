@@ -4,6 +4,8 @@
 counts, so the q-values are exactly those of the p-values that we store.
 """
 
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -42,9 +44,9 @@ class PValueCounts:
     def neg_log10_q(self, tests: int, step_up: bool) -> NDArray[np.float32]:
         """-log10 q at each grid point in use. Pixels that were not added have p = 1."""
         table = np.zeros(len(self._counts), np.float32)
-        points, ranks = self.ranked()
+        points, ranks = self.ranked
         if not step_up:  # of the tied pixels, the first sets the running maximum
-            ranks += 1 - self._counts[points].astype(np.int64)
+            ranks = ranks + 1 - self._counts[points]
         scores = np.log10(ranks / tests)
         scores += from_grid(points)
         if step_up:
@@ -54,8 +56,9 @@ class PValueCounts:
         table[points] = np.maximum(scores, 0, out=scores)
         return table
 
+    @cached_property
     def ranked(self) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
-        """The points in use from the smallest p on, and the pixels at or before each."""
+        """After the last `add`: the points in use from the smallest p on, and each one's rank."""
         points = np.flatnonzero(self._counts)[::-1].astype(np.int32)
         return points, np.cumsum(self._counts[points], dtype=np.int64)
 

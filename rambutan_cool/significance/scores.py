@@ -71,7 +71,7 @@ class Scores:
             self.observed_total += contacts
             advance(len(points))
         self._q = counts.neg_log10_q(max(null.tests, 1), step_up)
-        self.ranked_points, self.ranks = counts.ranked()
+        self.ranked_points, self.ranks = counts.ranked
 
     def calls(self, fdr: float) -> tuple[int, int]:
         """How many pixels have q <= `fdr`, and the lowest grid point among them."""

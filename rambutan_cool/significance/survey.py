@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from .._jit import kernel
 from ..io._scratch import Scratch
 from ..io.count_map import Contacts
+from ..pixels import row_lengths
 from .pairs import OUTSIDE, PairSpace
 
 SCRATCH_BYTES_A_PIXEL = 12  # bin2 and the count here, and later the p-value
@@ -28,8 +29,7 @@ class Survey:
             self.trans_pixels += trans
             if size:
                 bin1, bin2, counts = kept.select(slice(size))
-                rows = np.arange(bin1[0], bin1[-1] + 1, dtype=np.int32)
-                lengths = np.diff(np.searchsorted(bin1, rows), append=size)
+                rows, lengths = row_lengths(bin1)
                 self._stored.append([scratch.keep(a) for a in (rows, lengths, bin2, counts)])
         self.nearest, self.farthest = map(int, extremes)
         """The range of distances that the file stores."""
