@@ -1,0 +1,170 @@
+"""Any accessibility track as a ranked list of peaks, which has neither a scale nor a depth."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._jit import kernel
+from .genome import Region
+from .io.tracks import Track
+
+MAX_RANK = 250  # peaks a megabase; weaker ones are background in any track
+MAX_GAP = 3_000_000  # a longer stretch without signal is missing data, not closed chromatin
+MIN_CLEAR_PEAKS = 10.0  # a megabase
+
+_CELL = 25
+_WINDOW_CELLS = 5  # always fits inside a 150-base peak call, which so keeps its exact height
+_APART_CELLS = 6
+_PIECE = 40_000 * _CELL
+_TIE = 1e-6  # relative; a few roundings of a float32
+_NOISE_LEVELS = 2  # in read coverage, one read and two
+
+
+class Peaks(NamedTuple):
+    """The peaks of one chromosome, from left to right."""
+
+    starts: NDArray[np.int64]
+    ends: NDArray[np.int64]
+    """A peak spans its plateau: the highest window, and any equal ones that follow it."""
+    ranks: NDArray[np.float32]
+    """Higher peaks, and half of the equal ones, for each covered megabase."""
+    covered: NDArray[np.int64]
+    """The start and end, in two columns, of each stretch that the track has data for."""
+    clear: int
+    """How many peaks rise above the track's two lowest levels."""
+
+    @property
+    def megabases(self) -> float:
+        """The covered length."""
+        return float(np.diff(self.covered).sum()) / 1e6
+
+    def covered_bins(self, bins: int, binsize: int) -> NDArray[np.bool_]:
+        """Which of the chromosome's first `bins` bins touch a covered stretch."""
+        touched = np.zeros(bins, bool)
+        for start, end in self.covered:
+            touched[start // binsize : -(-end // binsize)] = True
+        return touched
+
+
+def find_peaks(track: Track, chrom: str, length: int) -> Peaks:
+    """The local maxima of a whole chromosome's signal. One that the track lacks has none."""
+    means = np.zeros(-(-length // _CELL), np.float32)
+    tops = np.zeros_like(means)
+    if chrom in track.chroms:
+        for piece in Region(chrom, 0, length).split(_PIECE):
+            first = piece.start // _CELL
+            _reduce_cells(track.fetch(piece), means[first:], tops[first:])
+    first_cells, last_cells, heights, summits = _local_maxima(means, tops)
+    starts = np.maximum(first_cells - _WINDOW_CELLS // 2, 0) * _CELL
+    ends = np.minimum((last_cells + _WINDOW_CELLS // 2 + 1) * _CELL, length)
+    unranked = Peaks(starts, ends, heights, _covered(starts, ends, length), _count_clear(summits))
+    return _ranked(unranked, heights)
+
+
+def too_shallow(peaks: Peaks) -> bool:
+    """Whether too few peaks stand out from single reads for their ranks to mean anything."""
+    return not peaks.clear or peaks.clear < MIN_CLEAR_PEAKS * peaks.megabases
+
+
+def perturbed(peaks: Peaks, rng: np.random.Generator) -> Peaks:
+    """The peaks as another experiment might find them: reordered, some lost and some false."""
+    count = len(peaks.ranks)
+    if not count:
+        return peaks
+    ranks = (peaks.ranks + 2) * rng.lognormal(0, rng.uniform(0.1, 0.9), count)
+    # Past this rank, true peaks sink into the background.
+    floor = np.exp(rng.uniform(np.log(25), np.log(MAX_RANK)))
+    kept = rng.random(count) > rng.uniform(0, 0.1)
+    false = int(rng.choice([0, 1, 1]) * rng.uniform(0, MAX_RANK) * peaks.megabases)
+    kept &= ranks < 4 * floor
+
+    lengths = np.diff(peaks.covered)[:, 0]
+    stretches = rng.choice(len(lengths), false, p=lengths / lengths.sum())
+    places = rng.integers(*peaks.covered[stretches].T)
+    starts = np.append(peaks.starts[kept], places)
+    ends = np.append(peaks.ends[kept], places + _WINDOW_CELLS * _CELL)
+    ranks = np.append(ranks[kept], floor * (0.5 + 3 * np.sqrt(rng.random(false))))
+
+    # Some callers give wide regions, and a summit of few reads is off its site.
+    shifts = rng.normal(0, rng.uniform(0, 50), len(ranks))
+    flanks = rng.exponential(rng.choice([0, 0, 250]), len(ranks))
+    last = peaks.covered[-1, 1]
+    starts = np.clip(starts + shifts - flanks, 0, last - 1).astype(np.int64)
+    ends = np.clip(ends + shifts + flanks, starts + 1, last).astype(np.int64)
+    order = np.argsort(starts, kind="stable")
+    moved = peaks._replace(starts=starts[order], ends=ends[order])
+    return _ranked(moved, (1 / ranks[order]).astype(np.float32))
+
+
+def _ranked(peaks: Peaks, heights: NDArray[np.float32]) -> Peaks:
+    ascending = np.sort(heights)
+    lower = np.searchsorted(ascending, heights * (1 - _TIE), side="left")
+    not_higher = np.searchsorted(ascending, heights * (1 + _TIE), side="right")
+    ranks = (len(heights) - (lower + not_higher) / 2) / peaks.megabases
+    kept = ranks <= MAX_RANK
+    return peaks._replace(
+        starts=peaks.starts[kept], ends=peaks.ends[kept], ranks=ranks[kept].astype(np.float32)
+    )
+
+
+def _covered(starts: NDArray[np.int64], ends: NDArray[np.int64], length: int) -> NDArray[np.int64]:
+    if not len(starts):
+        return np.empty((0, 2), np.int64)
+    gaps = np.column_stack([np.append(0, ends), np.append(starts, length)])
+    gaps = gaps[gaps[:, 1] - gaps[:, 0] > MAX_GAP]
+    stretches = np.concatenate([[0], gaps.ravel(), [length]]).reshape(-1, 2)
+    return np.asarray(stretches[stretches[:, 1] > stretches[:, 0]], np.int64)
+
+
+def _count_clear(summits: NDArray[np.float32]) -> int:
+    levels, counts = np.unique(summits, return_counts=True)
+    # Peak calls without heights have one level. Reads that never overlap are too few anyway.
+    return int(counts.sum() if len(levels) == 1 else counts[_NOISE_LEVELS:].sum())
+
+
+@kernel
+def _reduce_cells(
+    signal: NDArray[np.float32], means: NDArray[np.float32], tops: NDArray[np.float32]
+) -> None:
+    for cell in range(-(-len(signal) // _CELL)):
+        total, top = 0.0, np.float32(0)
+        for value in signal[cell * _CELL : (cell + 1) * _CELL]:
+            total += value
+            top = max(top, value)
+        means[cell], tops[cell] = total / _CELL, top  # the mean, which cannot overflow
+
+
+@kernel
+def _local_maxima(
+    means: NDArray[np.float32], tops: NDArray[np.float32]
+) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float32], NDArray[np.float32]]:
+    """Each plateau's first and last window, their height, and the highest base in the first."""
+    cells, half = len(means), _WINDOW_CELLS // 2
+    windows = np.empty(cells, np.float32)
+    for cell in range(cells):
+        total = 0.0
+        for value in means[max(cell - half, 0) : cell + half + 1]:
+            total += value
+        windows[cell] = total / _WINDOW_CELLS
+    most = cells // _APART_CELLS + 1
+    firsts, lasts = np.empty(most, np.int64), np.empty(most, np.int64)
+    heights, summits = np.empty(most, np.float32), np.empty(most, np.float32)
+    count = first = 0
+    while first < cells:
+        height, last = windows[first], first
+        # Scaling a track rounds its values, which must not break a tie between windows.
+        low, high = height * (1 - _TIE), height * (1 + _TIE)
+        while last + 1 < cells and low <= windows[last + 1] <= high:
+            last += 1
+        is_peak = height > 0
+        for cell in range(max(first - _APART_CELLS, 0), first):
+            is_peak &= windows[cell] < low
+        for cell in range(last + 1, min(last + 1 + _APART_CELLS, cells)):
+            is_peak &= windows[cell] <= high
+        if is_peak:
+            firsts[count], lasts[count], heights[count] = first, last, height
+            summits[count] = tops[max(first - half, 0) : first + half + 1].max()
+            count += 1
+        first = last + 1
+    return firsts[:count], lasts[:count], heights[:count], summits[:count]
