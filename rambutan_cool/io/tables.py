@@ -26,7 +26,8 @@ _SEPARATORS = ("\t", ";", ",", _WHITESPACE)
 
 
 class TableFormat(NamedTuple):
-    """Columns named `chrom...` are names, `value` is any number, and the rest are whole numbers."""
+    """Columns named `chrom...` are names, `value` is any number, `score` is a number or NaN,
+    `strand` is + or -, and the rest are whole numbers."""
 
     row: str
     """What a row holds, for messages."""
@@ -49,6 +50,18 @@ class _Layout(NamedTuple):
 def read_view(path: StrPath) -> pd.DataFrame:
     """The `chrom`, `start` and `end` of each row of a BED file."""
     return pd.concat(read_table(input_file(path), BED))
+
+
+def read_stranded(path: StrPath) -> pd.DataFrame:
+    """The `chrom`, `start`, `end`, `score` (or NaN) and `forward` of each row of a BED6 file."""
+
+    def names(columns: int) -> dict[int, str]:
+        if columns < 6:
+            raise InputError(f"{path} has no strand; give a BED file whose sixth column is + or -")
+        return BED_COLUMNS | {4: "score", 5: "strand"}
+
+    table = pd.concat(read_table(input_file(path), BED._replace(names=names)))
+    return table.assign(forward=table["strand"] == "+").drop(columns="strand")
 
 
 def read_table(path: Path, form: TableFormat) -> Iterator[pd.DataFrame]:
@@ -162,6 +175,11 @@ def _checked(table: pd.DataFrame, path: Path) -> pd.DataFrame:
         elif name.startswith("chrom"):
             require(cells.notna(), name, "a name")
             columns[name] = cells.map(str.strip)
+        elif name == "strand":
+            columns[name] = cells.astype(str).str.strip()
+            require(columns[name].isin(["+", "-"]), name, "+ or -")
+        elif name == "score":
+            columns[name] = pd.to_numeric(cells, errors="coerce").astype(np.float64)
         elif name == "value":
             number = pd.to_numeric(cells, errors="coerce")
             no_data = cells.isin(["nan", "NaN", "NA"])
