@@ -17,6 +17,7 @@ _CELL = 25
 _WINDOW_CELLS = 5  # always fits inside a 150-base peak call, which so keeps its exact height
 _APART_CELLS = 6
 _PIECE = 40_000 * _CELL
+_COPY_NUMBER_SPAN = 2_000_000
 _TIE = 1e-6  # relative; a few roundings of a float32
 _NOISE_LEVELS = 2  # in read coverage, one read and two
 
@@ -72,29 +73,46 @@ def perturbed(peaks: Peaks, rng: np.random.Generator) -> Peaks:
     count = len(peaks.ranks)
     if not count:
         return peaks
-    ranks = (peaks.ranks + 2) * rng.lognormal(0, rng.uniform(0.1, 0.9), count)
-    # Past this rank, true peaks sink into the background.
-    floor = np.exp(rng.uniform(np.log(25), np.log(MAX_RANK)))
-    kept = rng.random(count) > rng.uniform(0, 0.1)
-    false = int(rng.choice([0, 1, 1]) * rng.uniform(0, MAX_RANK) * peaks.megabases)
-    kept &= ranks < 4 * floor
+    lax = rng.random() < 0.3  # a caller of wide regions, run far into the noise
+    knots = np.arange(0, peaks.ends.max() + _COPY_NUMBER_SPAN, _COPY_NUMBER_SPAN)
+    copies = np.interp(peaks.starts, knots, rng.normal(0, rng.uniform(0, 0.6), len(knots)))
+    spread = rng.uniform(0.3, 1) if lax else rng.uniform(0.1, 0.9)
+    ranks = (peaks.ranks + 2) * rng.lognormal(copies, spread)
 
+    # About this rank, true peaks sink into the background.
+    floor = np.exp(rng.uniform(*np.log((8, 60) if lax else (25, MAX_RANK))))
+    kept = (ranks < 4 * floor) & (rng.random(count) > rng.uniform(0, 0.1))
+    density = MAX_RANK if lax else rng.choice([0, 1, 1]) * rng.uniform(0, MAX_RANK)
+    false = int(density * peaks.megabases)
     lengths = np.diff(peaks.covered)[:, 0]
     stretches = rng.choice(len(lengths), false, p=lengths / lengths.sum())
     places = rng.integers(*peaks.covered[stretches].T)
     starts = np.append(peaks.starts[kept], places)
     ends = np.append(peaks.ends[kept], places + _WINDOW_CELLS * _CELL)
-    ranks = np.append(ranks[kept], floor * (0.5 + 3 * np.sqrt(rng.random(false))))
+    heights = 1 / np.append(ranks[kept], floor * (0.4 + 3 * np.sqrt(rng.random(false))))
+    if not len(starts):
+        return peaks
+    order = np.argsort(starts, kind="stable")
+    starts, ends, heights = starts[order], ends[order], heights[order]
 
-    # Some callers give wide regions, and a summit of few reads is off its site.
-    shifts = rng.normal(0, rng.uniform(0, 50), len(ranks))
-    flanks = rng.exponential(rng.choice([0, 0, 250]), len(ranks))
+    if lax:  # neighbours merge
+        firsts = np.flatnonzero(np.diff(starts // rng.choice([400, 800, 1500]), prepend=-1))
+        starts, ends = starts[firsts], np.maximum.reduceat(ends, firsts)
+        heights = np.maximum.reduceat(heights, firsts)
+    if lax or rng.random() < 0.4:  # heights are enrichments over the surroundings
+        reach, totals = rng.choice([5_000, 20_000, 100_000]), np.append(0, np.cumsum(heights))
+        left, right = np.searchsorted(starts, [starts - reach, starts + reach])
+        around = totals[right] - totals[left]
+        heights /= (around + np.median(around)) ** rng.random()
+
+    shifts = rng.normal(0, rng.uniform(0, 50), len(starts))
+    flanks = rng.exponential(200 if lax or rng.random() < 0.3 else 0, len(starts))
     last = peaks.covered[-1, 1]
     starts = np.clip(starts + shifts - flanks, 0, last - 1).astype(np.int64)
     ends = np.clip(ends + shifts + flanks, starts + 1, last).astype(np.int64)
     order = np.argsort(starts, kind="stable")
     moved = peaks._replace(starts=starts[order], ends=ends[order])
-    return _ranked(moved, (1 / ranks[order]).astype(np.float32))
+    return _ranked(moved, heights[order].astype(np.float32))
 
 
 def _ranked(peaks: Peaks, heights: NDArray[np.float32]) -> Peaks:
