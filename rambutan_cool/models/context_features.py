@@ -1,0 +1,97 @@
+"""The context network's inputs: sums of peaks and of stranded motifs, in parts of each bin."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..motifs import MIN_SCORE, Motifs
+from ..peaks import Peaks, perturbed
+
+SUB_BINS = 5
+# A peak has three weights, which fade over these ranks: the strongest, the strong, and all.
+RANK_SCALES = np.array([8.0, 25.0, 70.0])
+TRACK_CHANNELS = len(RANK_SCALES) + 1  # the last says where the track has data
+
+_MOTIF_REACH = 100  # bases from a peak's edge
+_NEIGHBOURS = np.arange(-3, 3)
+
+
+def channel_count(tracks: int) -> int:
+    """Each track's own channels, then those of the forward motifs, then those of the reverse."""
+    return tracks * TRACK_CHANNELS + 2 * 2 * (1 + tracks * len(RANK_SCALES))
+
+
+def strand_swap(channels: int) -> list[int]:
+    """The order of the channels that exchanges the strands."""
+    tracks = (channels - channel_count(0)) // (channel_count(1) - channel_count(0))
+    unstranded, stranded = np.split(np.arange(channels), [tracks * TRACK_CHANNELS])
+    return [*unstranded.tolist(), *np.roll(stranded, len(stranded) // 2).tolist()]
+
+
+def reverse_strand(features: NDArray[np.float32]) -> NDArray[np.float32]:
+    """The features of the reverse complement."""
+    return np.ascontiguousarray(features[..., ::-1, ::-1, strand_swap(features.shape[-1])])
+
+
+def bin_features(
+    tracks: Sequence[Peaks], motifs: Motifs, bins: int, binsize: int
+) -> NDArray[np.float32]:
+    """A chromosome as `(bins, SUB_BINS, channels)`. The first track is the accessibility.
+
+    Bins beyond a chromosome's ends are all zeros.
+    """
+    return _features(tracks, motifs, bins, binsize, shift=0)
+
+
+def noisy_features(
+    tracks: Sequence[Peaks], motifs: Motifs, bins: int, binsize: int, rng: np.random.Generator
+) -> NDArray[np.float32]:
+    """`bin_features` for training, with perturbed peaks and motifs.
+
+    Exact scores and places would let the network recognise a locus, and learn its map by heart.
+    """
+    scores = motifs.scores + rng.normal(0, 0.25, len(motifs.scores)).astype(np.float32)
+    kept = rng.random(len(scores)) > 0.07
+    motifs = Motifs(motifs.centres[kept], motifs.forward[kept], scores[kept])
+    shift = int(rng.uniform(-0.16, 0.16) * binsize)
+    return _features([perturbed(peaks, rng) for peaks in tracks], motifs, bins, binsize, shift)
+
+
+def _features(
+    tracks: Sequence[Peaks], motifs: Motifs, bins: int, binsize: int, shift: int
+) -> NDArray[np.float32]:
+    def sums(positions: NDArray[np.int64], values: NDArray[np.float64]) -> NDArray[np.float64]:
+        sub_bins = (positions + shift) * SUB_BINS // binsize
+        inside = (sub_bins >= 0) & (sub_bins < bins * SUB_BINS)
+        totals = np.zeros((bins * SUB_BINS, values.shape[1]))
+        np.add.at(totals, sub_bins[inside], values[inside])
+        return totals
+
+    columns: list[NDArray[np.floating]] = []
+    on_motifs: list[NDArray[np.float64]] = [np.ones((len(motifs.centres), 1))]
+    for peaks in tracks:
+        weights = np.exp(-peaks.ranks[:, None] / RANK_SCALES, dtype=np.float64)
+        columns.append(sums((peaks.starts + peaks.ends) // 2, weights))
+        columns.append(np.repeat(peaks.covered_bins(bins, binsize), SUB_BINS)[:, None] * 1.0)
+        on_motifs.append(_weights_at(motifs.centres, peaks, weights))
+    plain = np.hstack(on_motifs)
+    strength = np.clip((motifs.scores[:, None] - MIN_SCORE) / 2, 0, 2)
+    values = np.hstack([plain, plain * strength])
+    columns += [sums(motifs.centres[on], values[on]) for on in (motifs.forward, ~motifs.forward)]
+    return np.log1p(np.hstack(columns, dtype=np.float32)).reshape(bins, SUB_BINS, -1)
+
+
+def _weights_at(
+    positions: NDArray[np.int64], peaks: Peaks, weights: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """The highest weights of the peaks on or beside each position."""
+    if not len(weights):
+        return np.zeros((len(positions), weights.shape[1]))
+    near = np.searchsorted(peaks.starts, positions)[:, None] + _NEIGHBOURS
+    near = near.clip(0, len(weights) - 1)
+    gaps = np.maximum(
+        peaks.starts[near] - positions[:, None], positions[:, None] - peaks.ends[near]
+    )
+    closeness = np.exp(-((gaps.clip(0) / _MOTIF_REACH) ** 2))
+    return np.asarray((closeness[..., None] * weights[near]).max(axis=1))
