@@ -3,16 +3,20 @@
 A band is `(rows, diagonals)`: entry `[i, d]` pairs bin `i` with bin `i + d`. Its values are
 log((observed + 1) / (expected + 1)). No layer looks beyond a fixed distance or uses the statistics
 of a tile, so tiles have no seams.
+
+Each pixel is predicted as the mean of its pairs of sub-bins. Only the mean is ever supervised, but
+the pairs show where in the pixel a loop lies.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .context_features import TRACK_CHANNELS, channel_count, strand_swap
+from .context_features import SUB_BINS, TRACK_CHANNELS, channel_count, strand_swap
 
 # Widths of 2-D convolutions are multiples of 16: with 24 channels, dilation and bfloat16,
 # torch's CPU kernels return NaN gradients.
@@ -23,6 +27,8 @@ REFERENCE_WIDTH = 16
 _SUB_BIN_WIDTH = 24
 _BARRIERS = 16
 _SUMMARIES = 8
+_ANCHOR_KINDS = 8
+_BLOCK_ROWS = 64  # the many temporary pair features then stay in the cache
 _DISTANCE_FEATURES = 4
 _LOCUS_DILATIONS = (1, 2, 4)
 _PAIR_DILATIONS = (1, 2, 4, 8)
@@ -57,16 +63,54 @@ class ContextNetwork(nn.Module):
         self.members = nn.ModuleList(TrackNetwork(diagonals, tracks) for _ in range(members))
         self.reference = ReferenceNetwork(diagonals)
         self._track_margin = TrackNetwork.context + diagonals - 1 + 2 * sum(_PAIR_DILATIONS)
-        self.margin = self._track_margin + self.reference.margin
+        self.margin = self._track_margin + self.reference.margin + 1
         """The bins of input that a tile needs on each side of its rows."""
 
-    def forward(self, features: Tensor, references: Sequence[Reference] = ()) -> Tensor:
-        """The band of all but the first and last `margin` bins of `features`."""
+    def forward(
+        self, features: Tensor, references: Sequence[Reference] = (), *, fine: bool = False
+    ) -> Tensor:
+        """The band of all but the first and last `margin` bins of `features`.
+
+        If `fine`, it is the band of their sub-bins, out to the same distance. Its exponential
+        averages to that of the coarse band.
+        """
         outer, inner = self._track_margin, self.reference.margin
-        if not references:
-            return self.from_track(features[inner:-inner])[outer:-outer]
-        window = slice(outer, -outer)
-        guess = self.from_track(features)[window]
+        if references:
+            band, detail = (part[outer:-outer] for part in self._ensemble(features, self.members))
+            band = self._corrected(band, features, references)
+            band, detail = band[inner:-inner], detail[inner:-inner]
+        else:
+            both = self._ensemble(features[inner:-inner], self.members)
+            band, detail = (part[outer:-outer] for part in both)
+        return _refined(band, detail[1:-1]) if fine else band[1:-1]
+
+    def from_track(self, features: Tensor, member: int | None = None) -> Tensor:
+        """The band of every bin, by all the members or by one, as if zeros lay beyond the ends."""
+        members = self.members if member is None else [self.members[member]]
+        return self._ensemble(features, members)[0]
+
+    def _ensemble(self, features: Tensor, members: Iterable[nn.Module]) -> tuple[Tensor, Tensor]:
+        """The mean band, and the mean detail inside its pixels."""
+        context, members = TrackNetwork.context, list(members)
+        strands = []
+        for strand in features, reverse_features(features):
+            padded = functional.pad(strand, (0, 0, 0, 0, context, context + self.diagonals - 1))
+            band = features.new_zeros(len(features), self.diagonals)
+            detail = band.new_zeros(*band.shape, SUB_BINS, SUB_BINS)
+            for network in members:
+                more_band, more_detail = network(padded[None])
+                band += more_band[0]
+                detail += more_detail[0]
+            strands.append((band, detail))
+        (band, detail), (other_band, other_detail) = strands
+        band = band + reverse_band(other_band, 0)
+        detail = detail + reverse_band(other_detail, 0).flip(-2, -1).mT
+        return band / (2 * len(members)), detail / (2 * len(members))
+
+    def _corrected(
+        self, guess: Tensor, features: Tensor, references: Sequence[Reference]
+    ) -> Tensor:
+        window = slice(self._track_margin, -self._track_margin)
         guesses = [
             None if other is None else self.from_track(other)[window] for _, _, other in references
         ]
@@ -74,25 +118,14 @@ class ContextNetwork(nn.Module):
             Reference(counts[window], expected[window], None if other is None else other[window])
             for counts, expected, other in references
         ]
-        forward = self.reference(guess, features[window], references, guesses)
+        forward: Tensor = self.reference(guess, features[window], references, guesses)
         reverse = self.reference(
             reverse_band(guess, 0),
             reverse_features(features[window]),
             [reverse_reference(reference) for reference in references],
             [None if other is None else reverse_band(other, 0) for other in guesses],
         )
-        both: Tensor = (forward + reverse_band(reverse, 0)) / 2
-        return both[inner:-inner]
-
-    def from_track(self, features: Tensor, member: int | None = None) -> Tensor:
-        """The band of every bin, by all the members or by one, as if zeros lay beyond the ends."""
-        members = list(self.members) if member is None else [self.members[member]]
-        context = TrackNetwork.context
-        bands = []
-        for strand in features, reverse_features(features):
-            padded = functional.pad(strand, (0, 0, 0, 0, context, context + self.diagonals - 1))
-            bands.append(torch.cat([network(padded[None]) for network in members]).mean(dim=0))
-        return (bands[0] + reverse_band(bands[1], 0)) / 2
+        return (forward + reverse_band(reverse, 0)) / 2
 
 
 class TrackNetwork(nn.Module):
@@ -115,15 +148,32 @@ class TrackNetwork(nn.Module):
         self.ends = nn.Linear(width, 2 * PAIR_WIDTH + 4 * _BARRIERS)
         self.pair = nn.Linear(5 * _BARRIERS, PAIR_WIDTH)
         self.distance = nn.Linear(_DISTANCE_FEATURES, 2 * PAIR_WIDTH)
-        self.band = _BandLayers(PAIR_WIDTH, _PAIR_DILATIONS, outputs=1)
+        self.band = _BandLayers(PAIR_WIDTH, _PAIR_DILATIONS, outputs=1 + _ANCHOR_KINDS)
+        self.anchors = nn.Linear(_SUB_BIN_WIDTH, 2 * _ANCHOR_KINDS)
 
-    def forward(self, features: Tensor) -> Tensor:
-        """A batch of bands, which lack `context` rows at each end and `diagonals - 1` more."""
-        band: Tensor = self.band(self._pairs(self._loci(features)))
-        return band[..., 0]
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """A batch of bands, and the detail: each pixel's sub-bins, left by right, up to a constant.
 
-    def _loci(self, features: Tensor) -> Tensor:
+        The bands lack `context` rows at each end, and `diagonals - 1` more at the last.
+        """
         parts = functional.gelu(self.sub_bin(3 * features))
+        loci, reach = self._loci(features, parts), self.diagonals - 1
+        rows = loci.shape[1] - reach
+        step = rows if self.training else _BLOCK_ROWS
+        blocks = [self._pairs(loci[:, row : row + step + reach]) for row in range(0, rows, step)]
+        output = self.band(blocks[0] if len(blocks) == 1 else torch.cat(blocks, dim=1))
+        anchors = functional.softplus(self.anchors(parts[:, self.context : -self.context]))
+        left, right = anchors.float().chunk(2, dim=-1)
+        right = right.unfold(1, self.diagonals, 1).transpose(2, 3)
+        # Distance comes last in memory, where it makes long runs.
+        strengths = output[..., 1:].mT[:, :, :, None] / 2
+        with torch.autocast(features.device.type, enabled=False):
+            detail = left[:, :rows] @ (right * strengths).flatten(3)
+        detail = detail.unflatten(3, (SUB_BINS, self.diagonals))
+        band = output[..., 0] + detail.clamp(-30, 30).exp().mean(dim=(2, 3)).log()
+        return band, detail.permute(0, 1, 4, 2, 3)
+
+    def _loci(self, features: Tensor, parts: Tensor) -> Tensor:
         tilt = 0.4 * (parts[:, :, 0] - parts[:, :, 4]) + 0.2 * (parts[:, :, 1] - parts[:, :, 3])
         loci: Tensor = self.bin(torch.cat([parts.mean(dim=2), tilt], dim=-1))
         peaks = features[..., : self._track_channels].mean(dim=2)
@@ -248,8 +298,9 @@ class _BandLayers(nn.Module):
     def forward(self, band: Tensor) -> Tensor:
         for depth, layer in enumerate(self.layers):
             if depth == 2:
-                band = band + self._balance(band)
-            band = band + layer(functional.gelu(band).permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+                band = self._balance(band).add_(band)
+            update = layer(functional.gelu(band).permute(0, 3, 1, 2))
+            band = update.add_(band.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
         output: Tensor = self.output(functional.gelu(band))
         return output.float() / 2
 
@@ -275,16 +326,40 @@ def reverse_features(features: Tensor) -> Tensor:
 
 def reverse_band(band: Tensor, fill: float = torch.nan) -> Tensor:
     """The band of the reverse complement. Pairs that reach past the last bin become `fill`."""
-    rows, diagonals = band.shape
-    lefts = torch.arange(rows - 1, -1, -1, device=band.device)[:, None]
-    lefts = lefts - torch.arange(diagonals, device=band.device)
-    return band.gather(0, lefts.clamp(min=0)).masked_fill(lefts < 0, fill)
+    diagonals = torch.arange(band.shape[1], device=band.device)
+    lefts = torch.arange(len(band) - 1, -1, -1, device=band.device)[:, None] - diagonals
+    mirrored = band[lefts.clamp(min=0), diagonals]
+    mirrored[lefts < 0] = fill
+    return mirrored
 
 
 def reverse_reference(reference: Reference) -> Reference:
     counts, expected, features = reference
     features = None if features is None else reverse_features(features)
     return Reference(reverse_band(counts), reverse_band(expected), features)
+
+
+def _refined(band: Tensor, detail: Tensor) -> Tensor:
+    """The band of sub-bins. `band` has a row more than `detail` at each end, to slope toward."""
+    rows, diagonals = detail.shape[:2]
+    # Below the diagonal lies the mirror image of the pixel above it; the far edge is level.
+    own = band[1:-1]
+    up = torch.cat([band[:-2, 1:], own[:, -1:]], dim=1)
+    down = torch.cat([own[:, 1:2], band[2:, :-1]], dim=1)
+    back = torch.cat([band[:-2, 1:2], own[:, :-1]], dim=1)
+    ahead = torch.cat([own[:, 1:], own[:, -1:]], dim=1)
+    offsets = (torch.arange(SUB_BINS, device=band.device) - SUB_BINS // 2) / SUB_BINS
+
+    def slope(before: Tensor, after: Tensor) -> Tensor:
+        toward = torch.where(offsets < 0, before[..., None], after[..., None])
+        return (toward - own[..., None]) * offsets.abs()
+
+    detail = detail + slope(up, down)[..., None] + slope(back, ahead)[..., None, :]
+    level = own - detail.logsumexp(dim=(2, 3)) + 2 * math.log(SUB_BINS)
+    lines = (detail + level[..., None, None]).transpose(1, 2).flatten(2)
+    width = (diagonals - 1) * SUB_BINS + 1
+    sub_rows = [lines[:, part, part : part + width] for part in range(SUB_BINS)]
+    return torch.stack(sub_rows, dim=1).reshape(rows * SUB_BINS, width)
 
 
 def _left(loci: Tensor, diagonals: int) -> Tensor:

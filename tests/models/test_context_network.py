@@ -98,15 +98,16 @@ def cut(references, window):
     return [Reference(*(part if part is None else part[window] for part in r)) for r in references]
 
 
+@pytest.mark.parametrize("parts", [1, 5])
 @pytest.mark.parametrize("count", [0, 2])
-def test_tiles_have_no_seams(network, sample, count):
+def test_tiles_have_no_seams(network, sample, count, parts):
     features, references = sample[0], sample[1][:count]
-    whole = network(features, references)
-    assert whole.shape == (ROWS, DIAGONALS) and whole.isfinite().all()
+    whole = network(features, references, fine=parts > 1)
+    assert whole.shape == (ROWS * parts, (DIAGONALS - 1) * parts + 1) and whole.isfinite().all()
     for first, last in (0, 1), (1, 17), (17, ROWS):
         window = slice(first, last + 2 * network.margin)
-        tile = network(features[window], cut(references, window))
-        torch.testing.assert_close(tile, whole[first:last], atol=1e-5, rtol=0)
+        tile = network(features[window], cut(references, window), fine=parts > 1)
+        torch.testing.assert_close(tile, whole[first * parts : last * parts], atol=1e-5, rtol=0)
 
 
 @pytest.mark.parametrize("count", [0, 2])
@@ -119,14 +120,26 @@ def test_nothing_beyond_the_margin_has_any_effect(network, sample, count):
     assert used.min() < network.margin - DIAGONALS
 
 
+@pytest.mark.parametrize("fine", [False, True])
 @pytest.mark.parametrize("count", [0, 2])
-def test_both_strands_give_the_same_map(network, sample, count):
+def test_both_strands_give_the_same_map(network, sample, count, fine):
     features, references = sample[0], sample[1][:count]
-    forward = network(features, references)
-    reverse = network(reverse_features(features), [reverse_reference(r) for r in references])
-    for diagonal in range(DIAGONALS):
-        pairs = slice(ROWS - diagonal), diagonal
+    forward = network(features, references, fine=fine)
+    references = [reverse_reference(reference) for reference in references]
+    reverse = network(reverse_features(features), references, fine=fine)
+    for diagonal in range(forward.shape[1]):
+        pairs = slice(len(forward) - diagonal), diagonal
         torch.testing.assert_close(forward[pairs], reverse[pairs].flip(0), atol=1e-5, rtol=0)
+
+
+def test_the_fine_band_averages_to_the_coarse_one(network, sample):
+    coarse, fine = network(*sample), network(*sample, fine=True)
+    matrix = torch.zeros(len(fine), len(fine) + fine.shape[1] + 4)
+    for row, values in enumerate(fine):
+        matrix[row, row : row + len(values)] = values.exp()
+    means = matrix.view(ROWS, 5, -1, 5).mean(dim=(1, 3))
+    for diagonal in range(1, DIAGONALS - 1):  # the outermost pixels are only half in the band
+        torch.testing.assert_close(means.diagonal(diagonal).log(), coarse[:, diagonal])
 
 
 def test_a_reversed_band_is_the_mirrored_matrix():
