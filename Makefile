@@ -31,3 +31,5 @@ benchmark: install .venv-peers/installed
 	$(BIN)/python benchmarks/coarsen.py
 	$(BIN)/python benchmarks/fithic.py .venv-peers/bin/fithic
 	$(BIN)/python benchmarks/loop_recovery.py
+	$(BIN)/python benchmarks/train.py
+	$(BIN)/python benchmarks/evaluate.py

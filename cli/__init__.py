@@ -13,8 +13,11 @@ import click
 from rambutan_cool import InputError, __version__
 
 from .coarsen import coarsen
+from .evaluate import evaluate
 from .fithic import fithic
 from .predict import predict
+from .simulate import simulate
+from .train import train
 from .zoomify import zoomify
 
 
@@ -27,6 +30,8 @@ def _set_up_process() -> None:
     atexit.register(gc.freeze)
     # OpenBLAS would start a spinning thread on every core, whatever --nproc says.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Torch's threads spin while they wait, which slows training tenfold if a core is shared.
+    os.environ.setdefault("GOMP_SPINCOUNT", "2000")
 
 
 class _Verbs(click.Group):
@@ -49,7 +54,7 @@ class _Verbs(click.Group):
 @click.group(
     "rambutan-cool",
     cls=_Verbs,
-    commands=[predict, fithic, coarsen, zoomify],
+    commands=[predict, fithic, train, evaluate, simulate, coarsen, zoomify],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, "-V", "--version")

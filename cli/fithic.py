@@ -34,14 +34,7 @@ def _limit(text: str) -> int | None:
 )
 @click.option("--trans", is_flag=True, help="Also test pairs between chromosomes.")
 @click.option("--fdr", default=0.01, show_default=True, help="False discovery rate of the calls.")
-@click.option(
-    "--clr-weight-name",
-    default="auto",
-    show_default=True,
-    metavar="NAME",
-    help="Column of weights; auto takes weight, KR or SCALE, or else balances in memory. "
-    "'' ignores biases.",
-)
+@options.weights
 @click.option("--bias", type=click.Path(), help="FitHiC's bias file, instead of weights.")
 @click.option("--min-bias", default=0.5, show_default=True, help="Lowest bias of a tested bin.")
 @click.option("--max-bias", default=2.0, show_default=True, help="Highest bias of a tested bin.")

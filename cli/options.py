@@ -24,6 +24,16 @@ def distance(text: str) -> int:
         raise click.BadParameter(str(error)) from error
 
 
+def base_pairs(name: str, text: str, default: str | None = None) -> Callable[[Command], Command]:
+    return click.option(
+        name, type=distance, default=default, show_default=True, metavar="BP", help=text
+    )
+
+
+def file(name: str, text: str, **settings: Any) -> Callable[[Command], Command]:
+    return click.option(name, type=click.Path(), help=text, **settings)
+
+
 def out(what: str) -> Callable[[Command], Command]:
     return click.option("-o", "--out", required=True, type=click.Path(), help=what)
 
@@ -46,6 +56,21 @@ agg = click.option(
     default="max",
     show_default=True,
     help="How a coarser pixel sums up the probabilities inside it.",
+)
+fasta = click.option(
+    "--fasta", required=True, type=click.Path(), help="Genome: plain, gzip or bgzip."
+)
+device = click.option("--device", default="cpu", show_default=True, help="cpu, cuda or cuda:N.")
+seed = click.option(
+    "--seed", type=click.IntRange(min=0), default=0, metavar="N", help="Random seed.  [default: 0]"
+)
+weights = click.option(
+    "--clr-weight-name",
+    default="auto",
+    show_default=True,
+    metavar="NAME",
+    help="Column of Hi-C weights; auto takes weight, KR or SCALE, or else balances in memory. "
+    "'' ignores biases.",
 )
 running = _together(
     click.option(

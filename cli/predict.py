@@ -8,14 +8,19 @@ from . import options
 
 
 @click.command(short_help="Predict a contact map from a genome and a DNase track.")
-@click.option("--fasta", required=True, type=click.Path(), help="Genome: plain, gzip or bgzip.")
+@options.fasta
 @click.option(
     "--dnase",
     required=True,
     type=click.Path(),
     help="DNase fold change over control: bigWig, bedGraph or narrowPeak.",
 )
-@click.option("--model", required=True, type=click.Path(), help="Model: rambutan-0025.params.")
+@click.option(
+    "--model",
+    required=True,
+    type=click.Path(),
+    help="A model from `train`, or rambutan-0025.params.",
+)
 @options.out("The .cool to write, or an .mcool for HiGlass.")
 @options.where
 @click.option(
@@ -36,7 +41,7 @@ from . import options
     metavar="BP",
     help="Bin size to write: a multiple of the model's.  [default: the model's]",
 )
-@click.option("--device", default="cpu", show_default=True, help="cpu, cuda or cuda:N.")
+@options.device
 @options.agg
 @options.running
 def predict(**arguments: Any) -> None:

@@ -2,11 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
-from typing import NamedTuple
+from pathlib import Path
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +29,17 @@ def parse_distance(distance: int | str) -> int:
         if base_pairs == int(base_pairs):
             return int(base_pairs)
     raise InputError(f"{distance!r} is not a whole number of base pairs; write 50000, 50kb or 1Mb")
+
+
+def diagonals_between(nearest: int, farthest: int, binsize: int) -> range:
+    """The diagonals from one distance to another, inclusive."""
+    diagonals = range(-(-nearest // binsize), farthest // binsize + 1)
+    if not diagonals:
+        raise InputError(
+            f"no two {binsize:,} bp bins are {nearest:,} to {farthest:,} bp apart; "
+            "lower --min-dist or raise --max-dist"
+        )
+    return diagonals
 
 
 def chrom_key(name: str) -> str:
@@ -57,6 +69,13 @@ class ChromNames:
         return spellings[0] if spellings else None
 
 
+class Assembly(Protocol):
+    """A file that knows the chromosomes' lengths, and that other files must agree with."""
+
+    path: Path
+    chromsizes: dict[str, int]
+
+
 class Region(NamedTuple):
     chrom: str
     start: int
@@ -69,10 +88,19 @@ class Region(NamedTuple):
     def length(self) -> int:
         return self.end - self.start
 
+    def bins(self, binsize: int) -> int:
+        return -(-self.length // binsize)
+
     def split(self, length: int) -> list["Region"]:
         """Consecutive pieces of `length` bases; the last may be shorter."""
         starts = range(self.start, self.end, length)
         return [Region(self.chrom, start, min(start + length, self.end)) for start in starts]
+
+
+def describe(regions: Sequence[object], most: int = 3) -> str:
+    """The first few, for a message."""
+    more = f" and {len(regions) - most:,} more" if len(regions) > most else ""
+    return ", ".join(map(str, regions[:most])) + more
 
 
 def parse_region(text: str) -> tuple[str, int, int | None]:
@@ -119,6 +147,20 @@ class BinGrid:
 
     def bin_id(self, chrom: str, position: int) -> int:
         return self._first_bins[chrom] + position // self.binsize
+
+    def bin_ids(self, region: Region) -> range:
+        """The bins that a region overlaps."""
+        last = self.bin_id(region.chrom, region.end - 1)
+        return range(self.bin_id(region.chrom, region.start), last + 1)
+
+    def whole(self, chrom: str) -> Region:
+        return Region(chrom, 0, self.chromsizes[chrom])
+
+    def grown(self, region: Region) -> Region:
+        """The whole bins that a region overlaps."""
+        chrom, start, end = region
+        end = min(end + -end % self.binsize, self.chromsizes[chrom])
+        return Region(chrom, start - start % self.binsize, end)
 
     def locate(self, bin_ids: NDArray[np.integer]) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
         """Each bin's chromosome number and start."""

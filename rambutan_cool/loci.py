@@ -32,7 +32,7 @@ def read_loci(
     genome: Fasta, track: Track, region: Region, wanted: Iterable[Region], binsize: int
 ) -> Loci:
     """The bins of `region`, which starts on a bin's edge. Those outside `wanted` are masked."""
-    bins = -(-region.length // binsize)
+    bins = region.bins(binsize)
     padding = bins * binsize - region.length  # a chromosome's short last bin ends up masked
     letters = genome.fetch(region) + b"N" * padding
     bases = np.frombuffer(letters.translate(_BASE_CODES), np.uint8).reshape(bins, binsize)

@@ -10,13 +10,14 @@ from tqdm import tqdm
 Item = TypeVar("Item")
 
 
-def progress_bar(total: int, unit: str, show: bool) -> tqdm:
+def progress_bar(total: int, unit: str, show: bool, initial: int = 0) -> tqdm:
     """The share done and the time left, on stderr."""
     seconds_between_updates = 0.2 if sys.stderr.isatty() else 5  # spare a cluster's log
     return tqdm(
         total=total,
+        initial=initial,
         unit=unit,
-        unit_scale=True,
+        unit_scale=total >= 1000,
         disable=not show,
         mininterval=seconds_between_updates,
     )

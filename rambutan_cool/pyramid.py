@@ -20,10 +20,14 @@ _USUAL_RESOLUTIONS = [
 ]
 
 
-def check_level(binsize: int, resolution: int, agg: Agg) -> None:
-    """Refuse a level that cannot be made from a map with bins of `binsize`."""
+def check_agg(agg: Agg) -> None:
     if agg not in get_args(Agg):
         raise InputError(f"{agg!r} is not a way to coarsen probabilities; use max or mean")
+
+
+def check_level(binsize: int, resolution: int, agg: Agg) -> None:
+    """Refuse a level that cannot be made from a map with bins of `binsize`."""
+    check_agg(agg)
     if not 0 < resolution < 2**31 or resolution % binsize:
         raise InputError(
             f"a {binsize:,} bp map cannot give a resolution of {resolution:,} bp; "

@@ -1,7 +1,9 @@
 """Where to work: `--region` and `--view`."""
 
 import os
-from collections.abc import Mapping
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import pandas as pd
@@ -41,6 +43,16 @@ def read_request(region: str | None, view_df: pd.DataFrame | StrPath | None) -> 
     return Request(source, list(regions))
 
 
+def as_regions(source: str, texts: str | Iterable[str]) -> Request:
+    """Regions typed one or several at a time, such as `"chr21,chr22:0-1,000,000"`."""
+    # A comma parts two regions, unless it groups the digits of a position.
+    position = r"\d{1,3}(?:,\d{3})+(?!\d)|[^,]"
+    pattern = rf"[^,:]+(?::(?:{position})*)?"
+    texts = [texts] if isinstance(texts, str) else texts
+    parts = [part for text in texts for part in re.findall(pattern, text) if part.strip()]
+    return Request(source, [parse_region(part) for part in parts])
+
+
 def locate(request: Request | None, chromsizes: Mapping[str, int], path: object) -> list[Region]:
     """The regions asked for, checked against the chromosomes of the file `path`."""
     if request is None:
@@ -63,3 +75,34 @@ def locate(request: Request | None, chromsizes: Mapping[str, int], path: object)
             )
         regions.append(region)
     return regions
+
+
+def merged(regions: Iterable[Region], chromsizes: Mapping[str, int], gap: int = 0) -> list[Region]:
+    """In the genome's order, with regions joined that are no more than `gap` apart."""
+    order = {chrom: number for number, chrom in enumerate(chromsizes)}
+    result: list[Region] = []
+    for region in sorted(regions, key=lambda region: (order[region.chrom], region.start)):
+        if result and result[-1].chrom == region.chrom and region.start <= result[-1].end + gap:
+            result[-1] = result[-1]._replace(end=max(result[-1].end, region.end))
+        else:
+            result.append(region)
+    return result
+
+
+def without(regions: Iterable[Region], holes: Iterable[Region]) -> list[Region]:
+    """What is left of `regions` outside `holes`."""
+    by_chrom = defaultdict(list)
+    for hole in sorted(holes):
+        by_chrom[hole.chrom].append(hole)
+    left = []
+    for chrom, start, end in regions:
+        for hole in by_chrom[chrom]:
+            left.append(Region(chrom, start, min(hole.start, end)))
+            start = max(start, hole.end)
+        left.append(Region(chrom, start, end))
+    return [region for region in left if region.length > 0]
+
+
+def shared(regions: list[Region], others: Iterable[Region]) -> list[Region]:
+    """The parts of `regions` inside `others`."""
+    return without(regions, without(regions, others))

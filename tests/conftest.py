@@ -40,6 +40,19 @@ def whole(inputs, tmp_path_factory):
     return rambutan_cool.predict(**inputs, out=tmp_path_factory.mktemp("whole") / "whole.cool")
 
 
+@pytest.fixture(scope="session")
+def toy(tmp_path_factory):
+    """What `simulate` writes, at 1 kb."""
+    return rambutan_cool.simulate(tmp_path_factory.mktemp("toy"), megabases=12, progress=False)
+
+
+@pytest.fixture(scope="session")
+def coarse_toy(tmp_path_factory):
+    """The same genome, with Hi-C at 25 kb."""
+    folder = tmp_path_factory.mktemp("coarse_toy")
+    return rambutan_cool.simulate(folder, megabases=12, resolution="25kb", progress=False)
+
+
 @pytest.fixture
 def outputs(tmp_path):
     folder = tmp_path / "outputs"

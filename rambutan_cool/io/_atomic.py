@@ -3,8 +3,8 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from ..errors import InputError
@@ -15,14 +15,19 @@ class Output:
     """A path that was checked, before any long work, to be safe to write."""
 
     def __init__(
-        self, path: StrPath, *, suffixes: tuple[str, ...], inputs: Iterable[object], force: bool
+        self,
+        path: StrPath,
+        *,
+        suffixes: tuple[str, ...] | None,
+        inputs: Iterable[object],
+        force: bool,
     ) -> None:
         self.path = Path(path)
-        self.suffix = next((s for s in suffixes if self.path.name.lower().endswith(s)), "")
+        self.suffix = next((s for s in suffixes or () if self.path.name.lower().endswith(s)), "")
         self._target = self.path.resolve()  # write through a link, onto the disk it points to
         self.folder = self._target.parent
         self._force = force
-        if not self.suffix:
+        if suffixes and not self.suffix:
             raise InputError(f"{path}: end the output's name with {' or '.join(suffixes)}")
         if "::" in str(path):
             raise InputError(f"{path}: cooler reads :: as a place inside a file; drop it")
@@ -64,6 +69,40 @@ class Output:
             raise cannot_write(self.path, error) from error
         finally:
             partial.unlink(missing_ok=True)
+
+
+class OutputFolder:
+    """Named files in a folder, which is made if need be. Its other files are left alone."""
+
+    def __init__(
+        self, path: StrPath, names: Sequence[str], *, inputs: Sequence[object], force: bool
+    ) -> None:
+        self.path = Path(path)
+        self._names, self._inputs, self._force = names, inputs, force
+        if self.path.is_dir():
+            self.scratch_folder = self._outputs()[0].folder
+        elif self.path.exists():
+            raise InputError(f"{path} is a file; give a folder to write into")
+        else:
+            self.scratch_folder = Output(path, suffixes=None, inputs=[], force=force).folder
+
+    def _outputs(self) -> list[Output]:
+        return [
+            Output(self.path / name, suffixes=None, inputs=self._inputs, force=self._force)
+            for name in self._names
+        ]
+
+    @contextmanager
+    def writing(self) -> Iterator[dict[str, Path]]:
+        """A path to write for each name. They take their names only once all are written."""
+        is_new = not self.path.exists()
+        self.path.mkdir(exist_ok=True)
+        try:
+            with ExitStack() as stack:
+                yield {o.path.name: stack.enter_context(o.writing()) for o in self._outputs()}
+        finally:
+            if is_new and not any(self.path.iterdir()):
+                self.path.rmdir()
 
 
 def cannot_write(what: object, error: OSError) -> InputError:

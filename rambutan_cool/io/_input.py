@@ -1,5 +1,6 @@
 """Opening users' files."""
 
+import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,6 +25,17 @@ def input_file(path: StrPath) -> Path:
     if not path.stat().st_size:
         raise InputError(f"{path} is empty; download or make it again")
     return path
+
+
+def fingerprint(path: StrPath) -> str:
+    """Tells a file from another version of it, wherever it is copied, without reading it all."""
+    path = input_file(path)
+    digest, size = hashlib.sha256(), path.stat().st_size
+    with path.open("rb") as file:
+        for offset in range(0, size, max(size // 64, 1 << 18)):
+            file.seek(offset)
+            digest.update(file.read(1 << 18))
+    return f"{size}:{digest.hexdigest()[:16]}"
 
 
 def damaged(path: Path) -> InputError:

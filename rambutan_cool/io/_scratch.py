@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -41,3 +41,24 @@ class Scratch:
 
     def close(self) -> None:
         self._file.close()
+
+
+class StoredArray:
+    """An array on scratch, written a run of rows at a time and read back by rows."""
+
+    def __init__(self, scratch: Scratch, runs: Iterable[NDArray[Any]]) -> None:
+        """Nothing else may append to `scratch` while `runs` is read."""
+        self._scratch, self._offset, self._rows = scratch, scratch.size, 0
+        for run in runs:
+            scratch.append(run.tobytes())
+            self._rows += len(run)
+            self._row = np.dtype((run.dtype, run.shape[1:]))
+
+    def __len__(self) -> int:
+        return self._rows
+
+    def __getitem__(self, rows: slice) -> NDArray[Any]:
+        first, end, _ = rows.indices(self._rows)
+        size = self._row.itemsize
+        data = self._scratch.read(self._offset + first * size, max(end - first, 0) * size)
+        return np.frombuffer(data, self._row)

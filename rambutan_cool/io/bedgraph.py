@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 
 from .._jit import kernel
 from ..errors import InputError
-from ..genome import ChromNames, Region
+from ..genome import Assembly, ChromNames, Region
 from ._scratch import Scratch
 from ._track_errors import negative_signal, other_assembly
-from .fasta import Fasta
 from .tables import BED, BED_COLUMNS, LAST_COLUMN, read_table
 
 MAX_OVERHANG = 1000  # peak callers extend reads past a chromosome's end
@@ -37,7 +36,7 @@ class IntervalTrack:
     They are kept on disk, since a per-base bedGraph has hundreds of millions.
     """
 
-    def __init__(self, path: Path, scratch: Scratch, genome: Fasta) -> None:
+    def __init__(self, path: Path, scratch: Scratch, genome: Assembly) -> None:
         self.path = path
         self._scratch = scratch
         self.chroms: defaultdict[str, list[_Batch]] = defaultdict(list)

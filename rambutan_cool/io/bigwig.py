@@ -1,6 +1,6 @@
 """Tracks in bigWig."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -9,10 +9,9 @@ import numpy as np
 import pyBigWig
 from numpy.typing import NDArray
 
-from ..genome import ChromNames, Region
+from ..genome import Assembly, ChromNames, Region
 from ._input import damaged, head, tail
 from ._track_errors import negative_signal, other_assembly
-from .fasta import Fasta
 
 _MAGIC = b"\x26\xfc\x8f\x88"
 
@@ -39,7 +38,7 @@ def _read_errors(path: Path) -> Iterator[None]:
 
 
 class BigWigTrack:
-    def __init__(self, path: Path, file: Any, genome: Fasta) -> None:
+    def __init__(self, path: Path, file: Any, genome: Assembly) -> None:
         self.path = path
         self._file = file
         self.chroms: dict[str, str] = {}  # from the genome's name to this file's
@@ -68,3 +67,22 @@ class BigWigTrack:
         if np.fmin.reduce(signal) < 0:  # zoom levels can miss it
             raise negative_signal(f"{self.path}, {region}")
         return np.fmax(signal, 0, out=signal)
+
+
+def write_bigwig(
+    path: Path,
+    chromsizes: Mapping[str, int],
+    step: int,
+    runs: Iterable[tuple[Region, NDArray[Any]]],
+) -> None:
+    """Write a value for each `step` bases of each region, in the genome's order; NaN is no data."""
+    try:
+        with pyBigWig.open(str(path), "w") as file:
+            file.addHeader(list(chromsizes.items()))
+            for (chrom, start, end), values in runs:
+                if len(known := np.flatnonzero(~np.isnan(values))):
+                    starts = start + known * step
+                    ends = np.minimum(starts + step, end)
+                    file.addEntries([chrom] * len(known), starts, ends=ends, values=values[known])
+    except RuntimeError as error:
+        raise OSError(str(error)) from error

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -45,6 +45,40 @@ def is_hdf5(path: Path) -> bool:
     return bool(h5py.is_hdf5(path))
 
 
+def resolutions(source: CoolerSource) -> list[int]:
+    """The bin sizes that a path or URI offers, finest first."""
+    path, root = split_uri(source)
+    with _read_errors(path):
+        sizes = [int(clr.binsize) for clr in _under(root, _maps(path)) if clr.binsize]
+    if not sizes:
+        raise InputError(f"{path}{root and '::'}{root} has no map with equal bins; give one")
+    return sizes
+
+
+def _maps(path: Path) -> list[cooler.Cooler]:
+    maps = [cooler.Cooler(f"{path}::{root}") for root in cooler.fileops.list_coolers(str(path))]
+    if not maps:
+        raise ValueError("no cooler in this file")
+    return sorted(maps, key=lambda clr: clr.binsize or 0)
+
+
+def _under(root: str, maps: list[cooler.Cooler]) -> list[cooler.Cooler]:
+    prefix = f"/{root.strip('/')}/".replace("//", "/")
+    return [clr for clr in maps if f"{clr.root}/".startswith(prefix)]
+
+
+@contextmanager
+def _read_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (OSError, LookupError, ValueError, RuntimeError, isal_zlib.error) as error:  # type: ignore[misc]
+        raise InputError(
+            f"{path} is truncated, or is not a cooler; give a whole .cool or .mcool"
+        ) from error
+
+
 class CoolerFile:
     """One map of a file: the only one, the one at `resolution`, or else the `finest`."""
 
@@ -76,11 +110,8 @@ class CoolerFile:
         self.pixel_count = int(self._row_offsets[-1])
 
     def _choose(self, root: str, resolution: int | None, finest: bool) -> cooler.Cooler:
-        roots = cooler.fileops.list_coolers(str(self.path))
-        maps = [cooler.Cooler(f"{self.path}::{place}") for place in roots]
-        maps.sort(key=lambda clr: clr.binsize or 0)
-        under = f"/{root.strip('/')}/".replace("//", "/")
-        fitting = [clr for clr in maps if f"{clr.root}/".startswith(under)]
+        maps = _maps(self.path)
+        fitting = _under(root, maps)
         if finest and fitting:
             resolution = fitting[0].binsize
         fitting = [clr for clr in fitting if resolution in (None, clr.binsize)]
@@ -93,16 +124,8 @@ class CoolerFile:
             f"choose one with {how} like {self.path.name}::{maps[0].root}"
         )
 
-    @contextmanager
-    def read_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError:
-            raise
-        except (OSError, LookupError, ValueError, RuntimeError, isal_zlib.error) as error:  # type: ignore[misc]
-            raise InputError(
-                f"{self.path} is truncated, or is not a cooler; give a whole .cool or .mcool"
-            ) from error
+    def read_errors(self) -> AbstractContextManager[None]:
+        return _read_errors(self.path)
 
     def bin_column(self, name: str) -> tuple[NDArray[Any], dict[str, Any]]:
         """A column of the bin table, and its attributes."""
@@ -110,16 +133,22 @@ class CoolerFile:
             column = group["bins"][name]
             return column[:].reshape(len(self._row_offsets) - 1), dict(column.attrs)
 
+    def rows_with_pixels(self) -> NDArray[np.bool_]:
+        return np.asarray(np.diff(self._row_offsets), bool)
+
     def pixels_in_rows(self, rows: NDArray[np.bool_], most_a_row: int | None) -> int:
         return int(np.diff(self._row_offsets)[rows].clip(0, most_a_row).sum())
 
-    def stored_rows(self) -> Iterator[StoredRows]:
+    def stored_rows(self, rows: range | None = None) -> Iterator[StoredRows]:
         offsets = self._row_offsets
         size = len(offsets) - 1
-        cuts = np.searchsorted(offsets, np.arange(_PIXELS_A_READ, offsets[-1], _PIXELS_A_READ))
+        top, bottom = (0, size) if rows is None else (rows.start, rows.stop)
+        cuts = np.searchsorted(
+            offsets, np.arange(offsets[top], offsets[bottom], _PIXELS_A_READ)[1:]
+        )
         with self.read_errors(), self.clr.open() as group:
             bin2_column, count_column = group["pixels/bin2_id"], group["pixels/count"]
-            for first, end in pairwise(np.unique([0, *cuts, size])):
+            for first, end in pairwise(np.unique([top, *cuts, bottom])):
                 bins = np.arange(first, end, dtype=np.int32)
                 run = int(offsets[first]), int(offsets[end])
                 bin1 = np.repeat(bins, np.diff(offsets[first : end + 1]))

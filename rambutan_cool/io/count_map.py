@@ -46,8 +46,8 @@ class CountMap(CoolerFile):
         table = Intervals(self.bin_column("chrom")[0].astype(np.int32), starts, ends)
         return BinTable(self.chromsizes, None, table, (starts.astype(np.int64) + ends) // 2)
 
-    def contacts(self) -> Iterator[Contacts]:
-        for _, bin1, bin2, values in self.stored_rows():
+    def contacts(self, rows: range | None = None) -> Iterator[Contacts]:
+        for _, bin1, bin2, values in self.stored_rows(rows):
             whole = np.rint(values) if values.dtype.kind == "f" else values
             bad = (whole < 0) | (whole > MAX_COUNT)
             if whole is not values:

@@ -3,7 +3,7 @@
 import codecs
 import struct
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Protocol
@@ -11,7 +11,7 @@ from typing import Protocol
 import pyfaidx
 
 from ..errors import InputError
-from ..genome import Region, chrom_key
+from ..genome import Assembly, Region, chrom_key
 from . import StrPath
 from ._input import input_file, is_gzip, open_lines
 from ._scratch import Scratch
@@ -20,10 +20,7 @@ MAX_CHROM_LENGTH = 2**31 - 1  # a cooler's coordinates are int32
 _BLOCK_BYTES = 1 << 20
 
 
-class Fasta(Protocol):
-    path: Path
-    chromsizes: dict[str, int]
-
+class Fasta(Assembly, Protocol):
     def fetch(self, region: Region) -> bytes:
         """The letters of a region, in the file's own case."""
 
@@ -168,3 +165,12 @@ def _letters(lines: bytes, name: str, path: Path) -> bytes:
     if letters and not letters.isalpha() and not letters.translate(None, b"-*.").isalpha():
         raise InputError(f"{path}: {name} holds characters that are not bases; remove them")
     return letters
+
+
+def write_fasta(path: Path, records: Iterable[tuple[str, bytes]], width: int = 80) -> None:
+    with path.open("xb") as file:
+        for name, letters in records:
+            file.write(f">{name}\n".encode())
+            file.writelines(
+                letters[at : at + width] + b"\n" for at in range(0, len(letters), width)
+            )

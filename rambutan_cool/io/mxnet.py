@@ -17,10 +17,14 @@ _MAX_DIMENSIONS = 4
 _FLOAT32 = 0
 
 
+def is_params(path: Path) -> bool:
+    return head(path, len(_LIST_MAGIC)) == _LIST_MAGIC
+
+
 def read_params(path: Path) -> dict[str, NDArray[np.float32]]:
     """The arrays of a checkpoint, under names like `arg:convolution0_weight`."""
     other_format = InputError(f"{path} is not Rambutan's released model; give rambutan-0025.params")
-    if head(path, len(_LIST_MAGIC)) != _LIST_MAGIC or path.stat().st_size > MAX_BYTES:
+    if not is_params(path) or path.stat().st_size > MAX_BYTES:
         raise other_format
     data = path.read_bytes()
     stream = io.BytesIO(data)

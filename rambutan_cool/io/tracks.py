@@ -9,13 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..genome import Region
+from ..genome import Assembly, Region
 from . import StrPath
 from ._input import input_file
 from ._scratch import Scratch
 from .bedgraph import IntervalTrack
 from .bigwig import BigWigTrack, is_bigwig, open_bigwig
-from .fasta import Fasta
 
 
 class Track(Protocol):
@@ -30,7 +29,7 @@ class Track(Protocol):
 
 
 @contextmanager
-def open_track(path: StrPath, genome: Fasta, scratch_folder: Path) -> Iterator[Track]:
+def open_track(path: StrPath, genome: Assembly, scratch_folder: Path) -> Iterator[Track]:
     """Open a bigWig, bedGraph or narrowPeak file, and check that it belongs to `genome`."""
     path = input_file(path)
     if is_bigwig(path):
@@ -41,7 +40,7 @@ def open_track(path: StrPath, genome: Fasta, scratch_folder: Path) -> Iterator[T
             yield _checked(IntervalTrack(path, scratch, genome), genome)
 
 
-def _checked(track: Track, genome: Fasta) -> Track:
+def _checked(track: Track, genome: Assembly) -> Track:
     if not track.chroms:
         raise InputError(
             f"{track.path} has no chromosome in common with {genome.path}, whose first is "
@@ -54,3 +53,15 @@ def has_signal(track: Track, region: Region) -> bool:
     return region.chrom in track.chroms and any(
         track.fetch(piece).any() for piece in region.split(1_000_000)
     )
+
+
+def bin_means(track: Track, region: Region, binsize: int) -> NDArray[np.float64]:
+    """The mean signal in each bin of a region; 0 on a chromosome that the track lacks."""
+    if region.chrom not in track.chroms:
+        return np.zeros(region.bins(binsize))
+    means = []
+    for piece in region.split(binsize * max(1_000_000 // binsize, 1)):
+        starts = np.arange(0, piece.length, binsize)
+        sums = np.add.reduceat(track.fetch(piece), starts, dtype=np.float64)
+        means.append(sums / np.diff(starts, append=piece.length))
+    return np.concatenate(means)

@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..io import StrPath
-from ..io._input import input_file
-from ..io.mxnet import read_params
+from ..io._input import damaged, input_file
+from ..io.model_file import read_model
+from ..io.mxnet import is_params, read_params
 from ..loci import Loci
 
 __all__ = ["ContactModel", "Scorer", "load_model"]
@@ -31,14 +32,14 @@ class ContactModel(Protocol):
     binsize: int
     min_dist: int
     max_dist: int
-    identity: Mapping[str, str]
+    identity: Mapping[str, Any]
     """Recorded in each output, to tell which model made it."""
 
     def on_device(self, device: str) -> AbstractContextManager[Scorer]: ...
 
 
 def load_model(path: StrPath) -> ContactModel:
-    """Read a model file: today, Rambutan's released `.params`. Loading never runs code.
+    """Read a model that `train` wrote, or Rambutan's released `.params`. Loading never runs code.
 
     Example:
         >>> model = load_model("rambutan-0025.params")
@@ -46,7 +47,15 @@ def load_model(path: StrPath) -> ContactModel:
         (1000, 50000, 1000000)
     """
     path = input_file(path)
-    params = read_params(path)
-    from .published import published_model
+    if is_params(path):
+        params = read_params(path)
+        from .published import published_model
 
-    return published_model(params, path)
+        return published_model(params, path)
+    stored = read_model(path)
+    from .rambutan import Rambutan
+
+    try:
+        return {"rambutan": Rambutan}[stored.record["architecture"]].from_file(stored)
+    except (LookupError, TypeError, ValueError, RuntimeError) as error:
+        raise damaged(path) from error

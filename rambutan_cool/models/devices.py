@@ -10,8 +10,11 @@ from ..errors import InputError
 
 
 @contextmanager
-def running_on(name: str) -> Iterator[torch.device]:
-    """The device `cpu`, `cuda` or `cuda:N`. Torch's settings are restored afterwards."""
+def running_on(name: str, threads: int = 1) -> Iterator[torch.device]:
+    """The device `cpu`, `cuda` or `cuda:N`. Torch's settings are restored afterwards.
+
+    One thread suits work that tiles already share out among the cores.
+    """
     match = re.fullmatch(r"cpu|cuda(?::(0|[1-9][0-9]*))?", name.lower())
     if not match:
         raise InputError(f"{name!r} is not a device; use cpu, cuda, or cuda:N for the Nth GPU")
@@ -20,9 +23,9 @@ def running_on(name: str) -> Iterator[torch.device]:
             f"there is no device {name}: torch {torch.__version__} sees {gpus} GPUs; "
             "use --device cpu, or install a CUDA build of torch on a machine with a GPU"
         )
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)  # tiles already share out the cores
+    earlier = torch.get_num_threads()
+    torch.set_num_threads(threads)
     try:
         yield torch.device(match[0])
     finally:
-        torch.set_num_threads(threads)
+        torch.set_num_threads(earlier)

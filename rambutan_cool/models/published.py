@@ -14,6 +14,8 @@ from ..errors import InputError
 from .rambutan import Rambutan
 from .rambutan_network import RambutanNetwork
 
+_RELEASED_SHA256 = "a78fe92845752b7f2b3d194d96a515380b8828e4c19342b492e6ee7ee59cc91c"
+
 
 def published_model(params: Mapping[str, NDArray[np.float32]], path: Path) -> Rambutan:
     with torch.random.fork_rng(devices=[]):  # random initial weights must not move users' seeds
@@ -55,4 +57,8 @@ def published_model(params: Mapping[str, NDArray[np.float32]], path: Path) -> Ra
             take(theirs.format(f"{kind}{seen[kind]}"), getattr(module, ours))
         seen[kind] += 1
     sha256 = hashlib.sha256(path.read_bytes()).hexdigest()
-    return Rambutan(network, {"architecture": "rambutan", "file": path.name, "sha256": sha256})
+    identity: dict[str, object] = {"architecture": "rambutan", "file": path.name, "sha256": sha256}
+    if sha256 == _RELEASED_SHA256:
+        identity["trained_on"] = [(f"chr{number}", 0, None) for number in range(1, 21)]
+        identity["validated_on"] = [("chr21", 0, None)]
+    return Rambutan(network, identity)

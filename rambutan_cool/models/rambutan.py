@@ -8,17 +8,19 @@ import copy
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn import functional
 
+from ..io.model_file import StoredModel
 from ..loci import Loci
 from . import rambutan_cpu, rambutan_gpu
 from .devices import running_on
-from .rambutan_network import HIDDEN, LOCUS_BASES, Arm, RambutanNetwork, dnase_codes
+from .rambutan_network import HIDDEN, LOCUS_BASES, PUBLISHED_BAND, Arm, RambutanNetwork, dnase_codes
 
 _LOWEST_LOGIT = -80  # exp() stays finite in float32, and no probability becomes 0
 
@@ -26,15 +28,33 @@ _LOWEST_LOGIT = -80  # exp() stays finite in float32, and no probability becomes
 @dataclass
 class Rambutan:
     network: RambutanNetwork
-    identity: Mapping[str, str]
+    identity: Mapping[str, Any]
     binsize: int = LOCUS_BASES
-    min_dist: int = 50_000
-    max_dist: int = 1_000_000
+    min_dist: int = PUBLISHED_BAND[0]
+    max_dist: int = PUBLISHED_BAND[1]
+    track_unit: float = 1.0
+    """The track's value that counts as a fold change of 1."""
+
+    @staticmethod
+    def from_file(stored: StoredModel) -> "Rambutan":
+        record = stored.record
+        with torch.random.fork_rng(devices=[]):  # random initial weights must not move users' seeds
+            network = RambutanNetwork([int(edge) for edge in record["distance_thresholds"]])
+        network.load_state_dict({name: torch.tensor(a) for name, a in stored.arrays.items()})
+        binsize, nearest, farthest = (
+            int(record[k]) for k in ("resolution", "min_dist", "max_dist")
+        )
+        unit = float(record["input_scaling"]["unit"])
+        return Rambutan(network, stored.identity, binsize, nearest, farthest, unit)
 
     @contextmanager
     def on_device(self, device: str) -> Iterator["RambutanScorer"]:
         with running_on(device) as place:
-            yield RambutanScorer(self, place, CPU_KERNELS if place.type == "cpu" else GPU_KERNELS)
+            yield RambutanScorer(self, place)
+
+
+def track_codes(signal: NDArray[np.float32], unit: float) -> NDArray[np.uint8]:
+    return dnase_codes(signal if unit == 1 else signal / np.float32(unit))
 
 
 class Kernels(NamedTuple):
@@ -51,34 +71,57 @@ GPU_KERNELS = Kernels(rambutan_gpu.without_cudnn, rambutan_gpu.pair_sums, rambut
 
 class RambutanScorer:
     @torch.no_grad()
-    def __init__(self, model: Rambutan, device: torch.device, kernels: Kernels) -> None:
+    def __init__(self, model: Rambutan, device: torch.device, kernels: Kernels | None = None):
         network = copy.deepcopy(model.network).to(device).eval().requires_grad_(False)
-        self._device, self._kernels = device, kernels
-        self._arms = kernels.arm(network.left), kernels.arm(network.right)
+        self._device, self._track_unit = device, model.track_unit
+        self._kernels = kernels or (CPU_KERNELS if device.type == "cpu" else GPU_KERNELS)
+        self._dense = network.left.dense.folded(), network.right.dense.folded()
+        self._arms = self._kernels.arm(network.left), self._kernels.arm(network.right)
         weight, bias = network.head.folded()
         *self._arm_shares, distance_share = weight.T.contiguous().split(HIDDEN)
         distances = torch.arange(0, model.max_dist + 1, model.binsize, device=device)
         self._distance = network.distance_features(distances) @ distance_share + bias
-        # Softmax over two classes is the sigmoid of their difference.
-        self._weights = network.classes.weight[1] - network.classes.weight[0]
-        self._bias = float(network.classes.bias[1] - network.classes.bias[0])
+        self._weights, bias = network.last_layer()
+        self._bias = float(bias)
 
     def embed(self, loci: Loci) -> NDArray[np.float32]:
-        embeddings = np.zeros((len(loci.bases), 2 * HIDDEN), np.float32)
-        codes = dnase_codes(loci.signal)
-        unmasked = np.flatnonzero(loci.unmasked)
-        size = self._kernels.batch_loci
-        for first in range(0, len(unmasked), size):
-            batch = unmasked[first : first + size]
-            # Always a full batch: torch picks its algorithm, and so its rounding, by shape.
-            full = np.resize(batch, size)
-            inputs = [torch.from_numpy(x[full]).to(self._device) for x in (loci.bases, codes)]
-            sides = zip(self._arms, self._arm_shares, strict=True)
-            shares = torch.cat([arm(*inputs) @ share for arm, share in sides], dim=1)
-            embeddings[batch] = shares.cpu().numpy()[: len(batch)]
+        return self.embed_codes(
+            loci.bases, track_codes(loci.signal, self._track_unit), loci.unmasked
+        )
+
+    def embed_codes(
+        self, bases: NDArray[np.uint8], codes: NDArray[np.uint8], unmasked: NDArray[np.bool_]
+    ) -> NDArray[np.float32]:
+        embeddings = np.zeros((len(bases), 2 * HIDDEN), np.float32)
+        if unmasked.any():
+            width = bases.shape[1] // LOCUS_BASES
+            windows = [x.reshape(len(bases) * width, -1) for x in (bases, codes)]
+            maxima = self._in_batches(self._maxima, windows, np.flatnonzero(unmasked.repeat(width)))
+            maxima = maxima.reshape(-1, width, maxima.shape[1]).max(axis=1)
+            embeddings[unmasked] = self._in_batches(self._shares, [maxima], np.arange(len(maxima)))
         return embeddings
 
-    def score(self, embeddings: NDArray[np.float32], diagonals: range) -> NDArray[np.float32]:
+    def _in_batches(
+        self, function: Callable[..., Tensor], inputs: list[NDArray[Any]], rows: NDArray[np.intp]
+    ) -> NDArray[np.float32]:
+        # Always a full batch: torch picks its algorithm, and so its rounding, by shape.
+        size = self._kernels.batch_loci
+        batches = np.resize(rows, (-(-len(rows) // size), size))
+        results = [
+            function(*(torch.from_numpy(x[batch]).to(self._device) for x in inputs))
+            for batch in batches
+        ]
+        return torch.cat(results)[: len(rows)].cpu().numpy()
+
+    def _maxima(self, bases: Tensor, codes: Tensor) -> Tensor:
+        return torch.cat([arm(bases, codes) for arm in self._arms], dim=1)
+
+    def _shares(self, maxima: Tensor) -> Tensor:
+        sides = zip(maxima.chunk(2, dim=1), self._dense, self._arm_shares, strict=True)
+        shares = [functional.linear(x, *dense).relu_() @ share for x, dense, share in sides]
+        return torch.cat(shares, dim=1)
+
+    def logits(self, embeddings: NDArray[np.float32], diagonals: range) -> NDArray[np.float32]:
         left, right = torch.from_numpy(embeddings).to(self._device).split(HIDDEN, dim=1)
         sums = self._kernels.pair_sums(
             left[: len(left) - diagonals[-1]],
@@ -86,9 +129,14 @@ class RambutanScorer:
             self._distance[diagonals.start : diagonals.stop],
             self._weights,
         )
-        # In NumPy, whose exp() rounds the same wherever a value falls in the array.
         band: NDArray[np.float32] = sums.cpu().numpy()
-        np.subtract(-self._bias, band, out=band)
-        np.exp(np.minimum(band, -_LOWEST_LOGIT, out=band), out=band)
+        band += self._bias
+        return band
+
+    def score(self, embeddings: NDArray[np.float32], diagonals: range) -> NDArray[np.float32]:
+        # In NumPy, whose exp() rounds the same wherever a value falls in the array.
+        band = self.logits(embeddings, diagonals)
+        np.negative(np.maximum(band, _LOWEST_LOGIT, out=band), out=band)
+        np.exp(band, out=band)
         band += 1
         return np.reciprocal(band, out=band)

@@ -49,7 +49,7 @@ def _image_buffer(positions: int, channels: int) -> tuple[NDArray[np.float32], T
 
 
 class FusedArm:
-    """Computes what an `Arm` in evaluation mode does, for `BATCH_LOCI` loci."""
+    """Computes the `window_maxima` of an `Arm` in evaluation mode, for `BATCH_LOCI` windows."""
 
     def __init__(self, arm: Arm) -> None:
         # On one-hot input a convolution is a look-up: of its first four bases, plus its last three.
@@ -58,10 +58,9 @@ class FusedArm:
         self._first_four = _sums_by_word(taps[:4]) + bias.numpy()
         self._last_three = _sums_by_word(taps[4:])
         every_code = torch.arange(1 << DNASE_BITS)[None]
-        self._dnase = arm.dnase_features(every_code)[0].T.contiguous().numpy()
+        self._dnase = arm.dnase_features(every_code)[0, :, 0].T.contiguous().numpy()
         self._sequence2 = _convolution(arm.sequence2)
         self._joint1, self._joint2 = _convolution(arm.joint1), _convolution(arm.joint2)
-        self._dense = arm.dense.folded()
 
     def __call__(self, bases: Tensor, codes: Tensor) -> Tensor:
         # Every torch call takes the GIL twice, so the loop makes as few as it can.
@@ -74,7 +73,7 @@ class FusedArm:
             second = self._sequence2(first_image).numpy()[:, :, 0].transpose(0, 2, 1)
             _pool_and_join(np.ascontiguousarray(second), some_codes, self._dnase, joint)
             maxima.append(self._joint2(self._joint1(joint_image).relu_()).amax(dim=(2, 3)))
-        return functional.linear(torch.cat(maxima).relu_(), *self._dense).relu_()
+        return torch.cat(maxima).relu_()
 
 
 def _sums_by_word(taps: Tensor) -> NDArray[np.float32]:

@@ -1,5 +1,6 @@
 """The Rambutan network's hot spots in plain torch, arranged for a GPU."""
 
+from collections.abc import Callable
 from typing import cast
 
 from torch import Tensor, nn
@@ -10,7 +11,7 @@ from .rambutan_network import Arm, Normalised
 BATCH_LOCI = 512
 
 
-def without_cudnn(arm: Arm) -> Arm:
+def without_cudnn(arm: Arm) -> Callable[[Tensor, Tensor], Tensor]:
     """Change a trained arm's convolutions into matrix products.
 
     cuDNN's default, TF32, keeps too few digits to agree with the CPU; without it, cuDNN picks an
@@ -19,7 +20,7 @@ def without_cudnn(arm: Arm) -> Arm:
     for name, block in list(arm.named_children()):
         if isinstance(block, Normalised) and isinstance(block.layer, nn.Conv1d):
             setattr(arm, name, _WindowProduct(block))
-    return arm
+    return arm.window_maxima
 
 
 class _WindowProduct(nn.Module):
@@ -29,14 +30,13 @@ class _WindowProduct(nn.Module):
         self._weight = weight.transpose(1, 2).flatten(1)
         (self._padding,) = cast(tuple[int], block.layer.padding)
 
-    def forward(self, features: Tensor) -> Tensor:
-        padded = functional.pad(features.transpose(1, 2), (0, 0, self._padding, self._padding))
-        windows = padded.flatten(1).unfold(1, self._weight.shape[1], features.shape[1])
-        return (
-            functional.linear(windows.contiguous(), self._weight, self._bias)
-            .relu_()
-            .transpose(1, 2)
-        )
+    def forward(self, image: Tensor, pool: int = 1) -> Tensor:
+        features = image[:, :, 0].transpose(1, 2)
+        padded = functional.pad(features, (0, 0, self._padding, self._padding))
+        windows = padded.flatten(1).unfold(1, self._weight.shape[1], image.shape[1])
+        features = functional.linear(windows.contiguous(), self._weight, self._bias).relu_()
+        image = features[:, None].permute(0, 3, 1, 2)
+        return functional.max_pool2d(image, (1, pool)) if pool > 1 else image
 
 
 def pair_sums(left: Tensor, right: Tensor, distance: Tensor, weights: Tensor) -> Tensor:

@@ -3,16 +3,15 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import groupby
 from typing import NamedTuple
 
-import pandas as pd
-
 from ..errors import InputError
-from ..genome import Region, parse_distance
+from ..genome import BinGrid, Region, diagonals_between, parse_distance
 from ..io.fasta import Fasta
 from ..io.tracks import Track, has_signal
 from ..models import ContactModel
-from ..view import Request, locate
+from ..view import Request, locate, merged, shared
 
 logger = logging.getLogger(__name__)
 
@@ -29,13 +28,7 @@ def band_diagonals(
                 f"{model.identity['file']} never saw a distance of {distance:,} bp; keep "
                 f"--min-dist and --max-dist within {model.min_dist:,} to {model.max_dist:,}"
             )
-    diagonals = range(-(-nearest // model.binsize), farthest // model.binsize + 1)
-    if not diagonals:
-        raise InputError(
-            f"no two {model.binsize:,} bp bins are {nearest:,} to {farthest:,} bp apart; "
-            "lower --min-dist or raise --max-dist"
-        )
-    return diagonals
+    return diagonals_between(nearest, farthest, model.binsize)
 
 
 class Span(NamedTuple):
@@ -54,7 +47,7 @@ class Plan:
     """The contigs that were left out because the track has nothing on them."""
 
     def bins(self, region: Region) -> int:
-        return -(-region.length // self.binsize)
+        return region.bins(self.binsize)
 
     @property
     def loci(self) -> int:
@@ -87,8 +80,7 @@ def make_plan(
     for region in regions:
         length = genome.chromsizes[region.chrom]
         if has_signal(track, region):
-            start, end = region.start, -(-region.end // resolution) * resolution
-            kept.append(Region(region.chrom, start - start % resolution, min(end, length)))
+            kept.append(BinGrid(genome.chromsizes, resolution).grown(region))
         elif region.length == length or region.chrom not in track.chroms:
             skipped.add(region.chrom)
         else:
@@ -120,16 +112,7 @@ def _no_signal(track: Track, where: object) -> InputError:
 
 def _spans(regions: list[Region], chromsizes: Mapping[str, int], reach: int) -> list[Span]:
     """Group regions that a pair can bridge, in the genome's order."""
-    order = {chrom: number for number, chrom in enumerate(chromsizes)}
-    whole = [Span(r, [r]) for r in set(regions) if r.length == chromsizes[r.chrom]]
-    covered = {span.extent.chrom for span in whole}
-    spans = whole
-    if parts := [region for region in regions if region.chrom not in covered]:
-        import bioframe  # it imports matplotlib, which whole chromosomes need not wait for
-
-        merged = bioframe.merge(pd.DataFrame(parts))
-        for _, group in bioframe.cluster(merged, min_dist=reach).groupby("cluster"):
-            rows = group[["chrom", "start", "end"]].itertuples(index=False)
-            wanted = sorted(Region(chrom, int(start), int(end)) for chrom, start, end in rows)
-            spans.append(Span(wanted[0]._replace(end=wanted[-1].end), wanted))
-    return sorted(spans, key=lambda span: (order[span.extent.chrom], span.extent.start))
+    wanted = merged(regions, chromsizes)
+    by_chrom = {chrom: list(parts) for chrom, parts in groupby(wanted, lambda part: part.chrom)}
+    extents = merged(wanted, chromsizes, gap=reach)
+    return [Span(extent, shared(by_chrom[extent.chrom], [extent])) for extent in extents]

@@ -11,10 +11,9 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from ..band import Band
+from ..band import Band, partners
 from ..genome import BinGrid
 from ..io.fasta import Fasta
 from ..io.tracks import Track
@@ -47,14 +46,18 @@ def score_tiles(
     genome: Fasta, track: Track, plan: Plan, scorer: Scorer, map_tasks: Map
 ) -> Iterator[ScoredTile]:
     embedded = map_tasks(partial(_embed, scorer), _read_tiles(genome, track, plan))
-    windows = _with_partners(embedded, reach=plan.diagonals[-1])
+    windows = _with_partners(embedded, -(-plan.diagonals[-1] // _tile_loci(plan)))
     return map_tasks(partial(_score, scorer, plan.diagonals), windows)
+
+
+def _tile_loci(plan: Plan) -> int:
+    return max(TILE_LOCI * 1000 // plan.binsize, 1)
 
 
 def _read_tiles(genome: Fasta, track: Track, plan: Plan) -> Iterator[tuple[_Place, Loci]]:
     grid = BinGrid(genome.chromsizes, plan.binsize)
     for number, span in enumerate(plan.spans):
-        for tile in span.extent.split(TILE_LOCI * plan.binsize):
+        for tile in span.extent.split(_tile_loci(plan) * plan.binsize):
             place = _Place(number, grid.bin_id(tile.chrom, tile.start))
             yield place, read_loci(genome, track, tile, span.wanted, plan.binsize)
 
@@ -64,13 +67,13 @@ def _embed(scorer: Scorer, tile: tuple[_Place, Loci]) -> _Embedded:
     return _Embedded(place, scorer.embed(loci), loci.unmasked)
 
 
-def _with_partners(tiles: Iterable[_Embedded], reach: int) -> Iterator[list[_Embedded]]:
-    """Each tile, followed by the tiles of its span that hold the next `reach` loci."""
+def _with_partners(tiles: Iterable[_Embedded], count: int) -> Iterator[list[_Embedded]]:
+    """Each tile, followed by the next `count` tiles of its span."""
     for _, span in groupby(tiles, key=lambda tile: tile.place.span):
         window: deque[_Embedded] = deque()
         for tile in span:
             window.append(tile)
-            if (len(window) - 1) * TILE_LOCI >= reach:
+            if len(window) > count:
                 yield list(window)
                 window.popleft()
         while window:
@@ -88,7 +91,7 @@ def _score(scorer: Scorer, diagonals: range, window: list[_Embedded]) -> ScoredT
         masked = ~_join([part.unmasked for part in window], loci)
         if masked.any():
             values[masked[:rows]] = np.nan
-            values[sliding_window_view(masked[diagonals.start :], len(diagonals))] = np.nan
+            values[partners(masked, rows, diagonals)] = np.nan
         pixels = Band(values, first_bin, diagonals.start).to_pixels()
         round_for_storage(pixels.values)
     return ScoredTile(Rows(pixels, first_bin + np.flatnonzero(tile.unmasked)), rows)

@@ -1,30 +1,30 @@
 """Each bin's bias: how much more often than the average bin it is seen in any contact."""
 
 import logging
-import warnings
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import cooler
 import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..io import StrPath
+from ..io._scratch import Scratch
 from ..io.count_map import Contacts, CountMap
 from ..io.fithic_text import read_biases
 from ..parallel import Map
+from .balancing import balance
 from .flatness import RowSums
 
 logger = logging.getLogger(__name__)
 
 AUTO = "auto"
+MIN_BIAS, MAX_BIAS = 0.5, 2.0
 # VC and VC_SQRT do not balance a map, so they are used only by name.
 _BALANCING_COLUMNS = ("weight", "KR", "SCALE")
 _DIVISIVE_COLUMNS = ("KR", "SCALE", "VC", "VC_SQRT")
 _CLEARLY = 1.05  # how much flatter row sums must be to count as evidence
-_MAX_UNEVENNESS = 0.1  # of the row sums, when balancing has not converged
-_PIXELS_A_TASK = 1_000_000
 
 
 class BiasSource:
@@ -67,14 +67,19 @@ class BiasSource:
             # Names mislead: hic2cool inverted its columns before 0.5, and some `weight`s divide.
             self._row_sums = RowSums(self._weights, counts.bins.table.chroms)
 
-    def contacts(self) -> Iterator[Contacts]:
+    def contacts(self, rows: range | None = None) -> Iterator[Contacts]:
         """The map's pixels, which must be read through here before `biases` is called."""
-        for run in self._counts.contacts():
+        for run in self._counts.contacts(rows):
             if self._row_sums:
                 self._row_sums.add(run)
             yield run
 
-    def biases(self, map_tasks: Map) -> NDArray[np.float64]:
+    def look_over(self, chromosomes: Iterable[range]) -> None:
+        """Instead of `contacts`: read these rows only if the weights need judging."""
+        for rows in chromosomes if self._row_sums else []:
+            deque(self.contacts(rows), maxlen=0)
+
+    def biases(self, scratch: Scratch, map_tasks: Map) -> NDArray[np.float64]:
         """NaN for masked bins."""
         if self._known is not None:
             return self._known
@@ -89,21 +94,7 @@ class BiasSource:
             reason = f"has a {self.name!r} column that does not flatten its row sums"
         logger.warning("%s %s; balancing it in memory", self._counts.name, reason)
         self.name = "balanced in memory"
-        return _mean_one(1 / _balance(self._counts, map_tasks))
-
-
-def _balance(counts: CountMap, map_tasks: Map) -> NDArray[np.float64]:
-    """The weights that `cooler balance` would store."""
-    weights: NDArray[np.float64]
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # of empty bins, and of convergence, judged below
-        weights, stats = cooler.balance_cooler(counts.clr, chunksize=_PIXELS_A_TASK, map=map_tasks)
-    if not np.isfinite(weights).any() or not stats["var"] ** 0.5 < _MAX_UNEVENNESS * stats["scale"]:
-        raise InputError(
-            f"{counts.name} is too sparse to balance; use a coarser resolution, "
-            "or --clr-weight-name '' to ignore biases"
-        )
-    return np.where(weights > 0, weights, np.nan)
+        return _mean_one(1 / balance(self._counts, scratch, map_tasks))
 
 
 def _mean_one(biases: NDArray[np.float64]) -> NDArray[np.float64]:

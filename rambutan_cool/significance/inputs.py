@@ -10,6 +10,7 @@ from ..io.cool import CoolerSource, is_hdf5, split_uri
 from ..io.count_map import CountMap
 from ..io.fithic_text import open_text_map
 from ..parallel import Map
+from .calls import check_fdr
 from .outputs import BYTES_A_PIXEL
 from .pairs import OUTSIDE, PairSpace, check_size
 from .survey import SCRATCH_BYTES_A_PIXEL
@@ -26,12 +27,12 @@ def check_options(
     fdr: float,
     like_fithic2: bool,
 ) -> None:
+    check_fdr("--fdr", fdr)
     for valid, message in [
         (band[1] is None or band[0] <= band[1], "--min-dist is above --max-dist; lower it"),
         (1 <= bins <= MAX_BINS, f"--bins is {bins}; give 1 to {MAX_BINS:,}"),
         (1 <= passes <= MAX_PASSES, f"--passes is {passes}; give 1 to {MAX_PASSES}"),
         (0 <= bias_bounds[0] <= bias_bounds[1], "give a --min-bias from 0 to --max-bias"),
-        (0 < fdr < 1, f"--fdr is {fdr}; give a share between 0 and 1, such as 0.01"),
         (
             passes <= 2 or not like_fithic2,
             "FitHiC loses track of its outliers after two passes; with --like-fithic2, give 1 or 2",

@@ -15,6 +15,7 @@ from .method import Method
 from .pairs import PairSpace, by_region_and_class, distance_classes, pair_sums, region_extents
 from .tally import Tally
 
+OCCUPANCY_BINS = 100
 _DEPTH_ROUNDS = 30
 
 

@@ -19,6 +19,7 @@ class Survey:
     def __init__(self, runs: Iterable[Contacts], space: PairSpace, scratch: Scratch) -> None:
         self.has_contacts = np.zeros(len(space.mids), bool)
         """For each bin, at any distance."""
+        self._in_play = space.regions != OUTSIDE
         self.cis_pixels = self.trans_pixels = 0
         self._stored: list[list[Callable[[], NDArray[Any]]]] = []
         extremes = np.array([np.iinfo(np.int64).max, -1])
@@ -33,6 +34,11 @@ class Survey:
                 self._stored.append([scratch.keep(a) for a in (rows, lengths, bin2, counts)])
         self.nearest, self.farthest = map(int, extremes)
         """The range of distances that the file stores."""
+
+    def testable(self, biases: NDArray[np.float64], low: float, high: float) -> NDArray[np.float64]:
+        """`biases`, with NaN for the bins that are out of bounds, out of play or empty."""
+        testable = self._in_play & self.has_contacts & (low <= biases) & (biases <= high)
+        return np.where(testable, biases, np.nan)
 
     def __iter__(self) -> Iterator[Contacts]:
         for rows, lengths, bin2, counts in self._stored:

@@ -15,12 +15,12 @@ from ..io.count_map import CountMap
 from ..parallel import task_map
 from ..progress import progress_bar, with_progress
 from ..view import locate, read_request
-from .biases import AUTO, BiasSource
+from .biases import AUTO, MAX_BIAS, MIN_BIAS, BiasSource
 from .inputs import check_counts, check_options, open_counts
 from .method import CALIBRATED, FITHIC2
-from .null import NullFitter
+from .null import OCCUPANCY_BINS, NullFitter
 from .outputs import BYTES_A_PIXEL, Results, write_results
-from .pairs import OUTSIDE, PairSpace, pair_space
+from .pairs import PairSpace, pair_space
 from .scores import Scores, fit_passes
 from .summary import FitHiCSummary, summarise
 from .survey import Survey
@@ -39,9 +39,9 @@ def fithic(
     trans: bool = False,
     clr_weight_name: str | None = AUTO,
     bias: StrPath | None = None,
-    min_bias: float = 0.5,
-    max_bias: float = 2.0,
-    bins: int = 100,
+    min_bias: float = MIN_BIAS,
+    max_bias: float = MAX_BIAS,
+    bins: int = OCCUPANCY_BINS,
     passes: int = 1,
     fdr: float = 0.01,
     like_fithic2: bool = False,
@@ -106,13 +106,10 @@ def fithic(
         scratch = stack.enter_context(closing(Scratch(output.folder, counts.name)))
 
         survey = _survey(counts, bias_source, space, scratch, progress)
-        biases = bias_source.biases(map_tasks)
-        testable = (space.regions != OUTSIDE) & survey.has_contacts
-        testable &= (min_bias <= biases) & (biases <= max_bias)
+        biases = survey.testable(bias_source.biases(scratch, map_tasks), min_bias, max_bias)
         if method.testable_only:
-            testable &= counts.listed
+            biases[~counts.listed] = np.nan
             space = space.within(survey.nearest, survey.farthest)
-        biases = np.where(testable, biases, np.nan)
 
         fitter = NullFitter(survey, space, biases, counts.listed, method, bins)
         work = (passes + 1) * (survey.cis_pixels + survey.trans_pixels)

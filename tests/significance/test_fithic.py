@@ -93,7 +93,7 @@ def test_weights_work_in_either_direction(hic, call, tmp_path, name, power):
     assert_same(pixels, call(hic.path)[1], atol=1e-5)
 
 
-def test_without_weights_cooler_balances_in_memory(hic, call, tmp_path):
+def test_without_weights_it_balances_as_cooler_does(hic, call, tmp_path):
     path = write_counts(tmp_path / "h.cool", hic.bins.drop(columns="weight"), hic.counts)
     summary, pixels = call(path)
     assert summary.biases == "balanced in memory"

@@ -1,0 +1,67 @@
+from typing import Any
+
+import click
+
+import rambutan_cool
+
+from . import options
+
+
+@click.command(short_help="Train a model on measured Hi-C.")
+@click.option("--arch", required=True, type=click.Choice(["rambutan"]), help="The network.")
+@options.fasta
+@options.file("--hic", "Raw counts: a .cool, an .mcool with --resolution, or a URI.")
+@options.file("--dnase", "The same cell type's DNase: bigWig, bedGraph or narrowPeak.")
+@options.file("--atac", "Its ATAC, instead.")
+@options.file("--samples", "Several cell types, instead: a sheet with columns hic and dnase.")
+@options.out("The .safetensors to write.")
+@options.base_pairs("--resolution", "The level of the Hi-C to train on: a multiple of 1kb.")
+@options.where
+@click.option(
+    "--valid",
+    multiple=True,
+    metavar="REGIONS",
+    help="Chromosomes or regions that decide when to stop, or 'none'.  "
+    "[default: the last tenth of the longest stretch]",
+)
+@click.option(
+    "--test", multiple=True, metavar="REGIONS", help="Chromosomes or regions to leave out."
+)
+@options.base_pairs("--min-dist", "Shortest distance, inclusive.  [default: 50kb]")
+@options.base_pairs("--max-dist", "Longest distance, inclusive.  [default: 1Mb]")
+@click.option(
+    "--label-fdr",
+    default=1e-6,
+    show_default=True,
+    help="False discovery rate of the calls to learn.",
+)
+@options.weights
+@click.option(
+    "--recipe",
+    type=click.Choice(["default", "paper"]),
+    default="default",
+    help="paper: independent, balanced pairs, with the paper's optimiser.",
+)
+@click.option(
+    "--without",
+    multiple=True,
+    type=click.Choice(["sequence", "dnase", "distance"]),
+    help="Leave out an input, as in the paper's ablations.",
+)
+@click.option("--learning-rate", type=float, metavar="RATE", help="[default: the recipe's]")
+@click.option(
+    "--max-steps", type=click.IntRange(min=1), metavar="N", help="[default: the recipe's]"
+)
+@options.seed
+@click.option("--resume", is_flag=True, help="Go on from the checkpoint, if there is one.")
+@options.device
+@options.running
+def train(**arguments: Any) -> None:
+    """Train a model on measured Hi-C, and write it as one file that `predict` can run.
+
+    \b
+    Example:
+      rambutan-cool train --arch rambutan --hic hic.mcool --resolution 1000 --fasta g.fa \\
+          --dnase d.bw --valid chr21 --test chr22 --out m.safetensors
+    """
+    click.echo(rambutan_cool.train(**arguments), err=True)

@@ -1,0 +1,73 @@
+"""Model files and checkpoints: safetensors, with our record as JSON. Neither can hold code."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from .._version import __version__
+from ..errors import InputError
+from ._input import damaged
+from .cool import METADATA_KEY
+
+FORMAT_VERSION = 1
+MAX_BYTES = 1 << 30
+_IN_OUTPUTS = ("architecture", "trained_on", "validated_on", "label_fdr")
+
+
+class StoredModel(NamedTuple):
+    path: Path
+    arrays: dict[str, NDArray[Any]]
+    record: dict[str, Any]
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """What the maps that it predicts say of it."""
+        sha256 = hashlib.sha256(self.path.read_bytes()).hexdigest()
+        return {"file": self.path.name, "sha256": sha256} | {k: self.record[k] for k in _IN_OUTPUTS}
+
+
+def write_model(path: Path, arrays: Mapping[str, NDArray[Any]], record: Mapping[str, Any]) -> None:
+    arrays = {name: np.require(array, requirements="C") for name, array in arrays.items()}
+    whole = {"format_version": FORMAT_VERSION, "version": __version__, **record}
+    whole = json.loads(json.dumps(whole))
+    text = json.dumps(whole | {"checksum": _checksum(arrays, whole)})
+    path.write_bytes(save(arrays, {METADATA_KEY: text}))
+
+
+def read_model(path: Path, kind: str = "model") -> StoredModel:
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} is too large to be a model; give a file that `train` wrote")
+    try:
+        with safe_open(path, "numpy") as file:
+            record = json.loads((file.metadata() or {})[METADATA_KEY])
+            if record["format_version"] > FORMAT_VERSION:
+                raise InputError(f"{path} comes from a newer rambutan-cool; upgrade to read it")
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        checksum = record.pop("checksum")
+    except InputError:
+        raise
+    except (SafetensorError, LookupError, TypeError, ValueError) as error:
+        raise InputError(
+            f"{path} is truncated, or is not a {kind}; give a whole file that `train` wrote"
+            + (", or rambutan-0025.params" if kind == "model" else "")
+        ) from error
+    # Safetensors would not notice a changed weight.
+    if checksum != _checksum(arrays, record):
+        raise damaged(path)
+    if kind == "model" and "checkpoint" in record:
+        raise InputError(f"{path} is a checkpoint; finish its training with --resume")
+    return StoredModel(path, arrays, record)
+
+
+def _checksum(arrays: Mapping[str, NDArray[Any]], record: Mapping[str, Any]) -> str:
+    digest = hashlib.sha256(json.dumps(record, sort_keys=True).encode())
+    for name in sorted(arrays):
+        digest.update(arrays[name].tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,47 @@
+"""The file beside the output that lets a killed run go on."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+from ..errors import InputError
+from ..io._atomic import Output
+from ..io.model_file import read_model, write_model
+
+
+class Checkpoint:
+    def __init__(
+        self, out: Path, settings: Mapping[str, Any], *, resume: bool, force: bool
+    ) -> None:
+        """`settings` is everything that a resumed run must share with the first."""
+        self.path = out.with_name(f"{out.name}.checkpoint")
+        self._output = Output(self.path, suffixes=None, inputs=[], force=True)
+        self._settings = json.loads(json.dumps(settings))
+        self.resumed = None
+        if not self.path.exists():
+            return
+        if resume:
+            self.resumed = read_model(self.path, "checkpoint")
+            earlier = self.resumed.record.get("settings", {})
+            if changed := [
+                name for name, now in self._settings.items() if earlier.get(name) != now
+            ]:
+                raise InputError(
+                    f"{self.path} was made with another {' and '.join(changed)}; "
+                    "repeat the first command with --resume, or start again with --force instead"
+                )
+        elif not force:
+            raise InputError(
+                f"{self.path} is left from an unfinished run; go on with --resume, "
+                "or start again with --force"
+            )
+
+    def save(self, arrays: Mapping[str, NDArray[Any]], progress: Mapping[str, Any]) -> None:
+        with self._output.writing() as partial:
+            write_model(partial, arrays, {"settings": self._settings, "checkpoint": progress})
+
+    def remove(self) -> None:
+        self.path.unlink(missing_ok=True)

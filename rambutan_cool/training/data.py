@@ -1,0 +1,123 @@
+"""Opening each cell type's files, and labelling its Hi-C. All the checks of the inputs are here."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import InputError
+from ..genome import Assembly, BinGrid, Region, describe
+from ..io._scratch import Scratch
+from ..io.count_map import CountMap
+from ..io.tracks import Track, has_signal, open_track
+from ..parallel import Map
+from ..samples import Sample
+from ..significance.calls import Calls
+from ..significance.measured import MeasuredMap
+from ..view import merged, shared
+from .splits import Splits, with_validation
+
+logger = logging.getLogger(__name__)
+
+
+class Cell(NamedTuple):
+    """A cell type, and the parts of the splits that its files cover."""
+
+    name: str
+    track: Track
+    hic: MeasuredMap
+    splits: Splits
+    calls: Calls
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    grid: BinGrid
+    diagonals: range
+    cells: list[Cell]
+    splits: Splits
+    scratch: Scratch
+
+
+def open_data(
+    stack: ExitStack,
+    genome: Assembly,
+    samples: Sequence[Sample],
+    splits: Splits,
+    *,
+    hold_out: bool,
+    binsize: int,
+    diagonals: range,
+    label_fdr: float,
+    weight_name: str | None,
+    folder: Path,
+    map_tasks: Map,
+) -> TrainingData:
+    """With `hold_out`, part of the training regions becomes the validation."""
+    grid = BinGrid(genome.chromsizes, binsize)
+    scratch = stack.enter_context(closing(Scratch(folder, "the training data")))
+    opened = []
+    for sample in samples:
+        assert sample.hic is not None
+        CountMap(sample.hic, binsize)  # calls are made at the model's own resolution
+        hic = MeasuredMap(sample.hic, grid, genome.path, weight_name)
+        track = stack.enter_context(open_track(sample.accessibility, genome, folder))
+        covered = _covered(hic, track, splits.train + splits.valid, diagonals)
+        opened.append((sample.name, track, hic, covered))
+
+    def within(regions: list[Region], covered: Iterable[Region]) -> list[Region]:
+        parts = shared(regions, covered)
+        return [part for part in parts if part.bins(binsize) > diagonals.start + 1]
+
+    everything = merged((r for *_, covered in opened for r in covered), grid.chromsizes)
+    asked, splits = splits, Splits(*(within(part, everything) for part in splits))
+    if hold_out and splits.train:
+        splits = with_validation(splits.train, binsize)
+        logger.warning("Validating on %s; --valid chooses another region", describe(splits.valid))
+    if asked.valid and not splits.valid:
+        raise InputError(
+            f"--valid: {describe(asked.valid)} has no stretch longer than --min-dist with both "
+            "Hi-C and accessibility; choose another"
+        )
+    cells = []
+    for name, track, hic, covered in opened:
+        own = Splits(*(within(part, covered) for part in splits))
+        if not own.train:
+            raise InputError(
+                f"{hic.path} and {track.path} share no stretch to train on outside --valid and "
+                "--test; hold out less, or give files that cover more"
+            )
+        hic.find_biases(covered, scratch, map_tasks)
+        calls = Calls(hic, own.train + own.valid, diagonals, label_fdr, scratch, map_tasks)
+        cells.append(Cell(name, track, hic, own, calls))
+    _require_calls(cells, label_fdr)
+    return TrainingData(grid, diagonals, cells, splits, scratch)
+
+
+def _covered(
+    hic: MeasuredMap, track: Track, regions: list[Region], diagonals: range
+) -> list[Region]:
+    """From each region's first bin with contacts to its last, if the track has signal there."""
+    binsize, in_use = hic.reader.grid.binsize, hic.counts.rows_with_pixels()
+    covered = []
+    for region in hic.check(r for r in regions if r.bins(binsize) > diagonals.start):
+        rows = np.flatnonzero(hic.reader.merge_bins(in_use, region))
+        if len(rows) and has_signal(track, region):
+            first, end = (region.start + int(row) * binsize for row in (rows[0], rows[-1] + 1))
+            covered.append(Region(region.chrom, first, min(end, region.end)))
+    return covered
+
+
+def _require_calls(cells: list[Cell], label_fdr: float) -> None:
+    for part, name in enumerate(["training", "validation"]):
+        counts = [cell.calls.count(region) for cell in cells for region in cell.splits[part]]
+        if counts and not any(counts):
+            raise InputError(
+                f"{cells[0].hic.path} has no significant contact in the {name} regions at "
+                f"--label-fdr {label_fdr:g}; raise it, or use a coarser --resolution"
+                + (" or a longer --valid" if part else "")
+            )
