@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: install test lint benchmark
+.PHONY: install demo test lint benchmark
 
 install: $(VENV)/installed
 
@@ -11,7 +11,20 @@ $(VENV)/installed: pyproject.toml constraints.txt
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[all]'
 	touch $@
 
-test: install
+demo: install
+	$(BIN)/rambutan-cool demo --force
+
+# HiGlass, for the test that opens it in Chromium. Without npm or Chromium, that test skips.
+.higlass/installed: rambutan_cool/viewer/page.py | install
+	mkdir -p .higlass
+	for package in $$($(BIN)/python -c 'from rambutan_cool.viewer import page; print(*page.PACKAGES)'); do \
+	    folder=.higlass/$${package%@*}; mkdir -p $$folder; \
+	    tarball=$$(cd $$folder && npm pack --silent $$package) && \
+	    tar xzf $$folder/$$tarball -C $$folder --strip-components 1 || exit; \
+	done
+	touch $@
+
+test: install $(if $(shell command -v npm),.higlass/installed)
 	$(BIN)/pytest
 
 lint: install
@@ -24,12 +37,15 @@ lint: install
 .venv-peers/installed:
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/pip install --quiet mxnet==1.9.1 numpy==1.23.5 fithic==2.0.8
+	.venv-peers/bin/pip install --quiet --no-deps --target .venv-peers/corigami corigami==0.0.1
 	touch $@
 
 benchmark: install .venv-peers/installed
 	$(BIN)/python benchmarks/predict.py .venv-peers/bin/python
+	$(BIN)/python benchmarks/context.py .venv-peers/corigami
 	$(BIN)/python benchmarks/coarsen.py
 	$(BIN)/python benchmarks/fithic.py .venv-peers/bin/fithic
 	$(BIN)/python benchmarks/loop_recovery.py
 	$(BIN)/python benchmarks/train.py
 	$(BIN)/python benchmarks/evaluate.py
+	$(BIN)/python benchmarks/analyses.py

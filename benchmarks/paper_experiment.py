@@ -27,6 +27,7 @@ import rambutan_cool
 
 CELLS, BINSIZE = ("GM12878", "K562"), 25_000
 TRAIN, VALID, TEST = (0, 20_000_000), (21_000_000, 26_000_000), (30_000_000, 42_000_000)
+MAX_STEPS = 200  # each of the 800 training bins is then seen about eight times
 NETWORKS = {
     "network": (),
     "sequence only": "dnase",
@@ -104,9 +105,9 @@ def main(folder: Path, device: str) -> None:
     for source in CELLS:
         for name, without in NETWORKS.items():
             rambutan_cool.train(
-                CHR20["fasta"], model, arch="rambutan", hic=hic(source), dnase=dnase(source),
+                model, arch="rambutan", fasta=CHR20["fasta"], hic=hic(source), dnase=dnase(source),
                 region=region(TRAIN), valid=region(VALID), test=region(TEST), without=without,
-                device=device, **QUIET,
+                max_steps=MAX_STEPS, device=device, **QUIET,
             )  # fmt: skip
             for target in CELLS:
                 where = {"model": model, "region": region(TEST), "device": device}

@@ -12,10 +12,17 @@ import click
 
 from rambutan_cool import InputError, __version__
 
+from .cell_types import cell_types
 from .coarsen import coarsen
+from .demo import demo
+from .enrichment import enrichment
 from .evaluate import evaluate
 from .fithic import fithic
+from .insulation import insulation
 from .predict import predict
+from .replication import replication
+from .report import report
+from .show import show
 from .simulate import simulate
 from .train import train
 from .zoomify import zoomify
@@ -54,7 +61,22 @@ class _Verbs(click.Group):
 @click.group(
     "rambutan-cool",
     cls=_Verbs,
-    commands=[predict, fithic, train, evaluate, simulate, coarsen, zoomify],
+    commands=[
+        demo,
+        predict,
+        show,
+        fithic,
+        train,
+        evaluate,
+        report,
+        simulate,
+        insulation,
+        replication,
+        enrichment,
+        cell_types,
+        coarsen,
+        zoomify,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, "-V", "--version")

@@ -7,7 +7,7 @@ import rambutan_cool
 from . import options
 
 
-@click.command(short_help="Write a map of probabilities at a coarser resolution.")
+@click.command(short_help="Write a predicted map at a coarser resolution.")
 @click.argument("clr", metavar="COOLER")
 @options.out("The .cool to write.")
 @click.option(
@@ -22,7 +22,7 @@ from . import options
 @options.agg
 @options.running
 def coarsen(**arguments: Any) -> None:
-    """Write a map of probabilities at a coarser resolution, keeping its mask.
+    """Write a predicted map at a coarser resolution, keeping its mask.
 
     COOLER is a .cool, an .mcool (its finest level) or a URI like x.mcool::resolutions/5000.
     """

@@ -9,23 +9,14 @@ from . import options
 
 @click.command(short_help="Judge a prediction against measured Hi-C, beside baselines.")
 @click.argument("clr", metavar="PREDICTION")
-@options.file("--hic", "Raw counts of the same cell type.", required=True)
+@options.baselines
 @options.out("The folder for the tables and plots.")
-@options.file(
-    "--reference",
-    "Another cell type's raw counts, as a baseline; repeat for a mean.",
-    multiple=True,
-)
-@options.file("--replicate", "Another experiment on the same cell type, as a ceiling.")
-@options.file("--dnase", "An accessibility track, as a baseline.")
-@options.base_pairs("--resolution", "The level of --hic.  [default: the finest that fits]")
 @options.where
-@options.base_pairs("--min-dist", "Shortest distance, inclusive.", "50kb")
-@options.base_pairs("--max-dist", "Longest distance, inclusive.", "1Mb")
-@click.option("--fdr", default=0.01, show_default=True, help="False discovery rate of the calls.")
+@options.band
+@options.fdr
 @click.option(
     "--agg",
-    type=click.Choice(["max", "mean"]),
+    type=click.Choice(["max", "mean", "sum"]),
     help="How to coarsen a finer prediction.  [default: max for our probabilities, else mean]",
 )
 @options.weights

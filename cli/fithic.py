@@ -33,7 +33,7 @@ def _limit(text: str) -> int | None:
     help="Longest distance, inclusive, or 'none'.",
 )
 @click.option("--trans", is_flag=True, help="Also test pairs between chromosomes.")
-@click.option("--fdr", default=0.01, show_default=True, help="False discovery rate of the calls.")
+@options.fdr
 @options.weights
 @click.option("--bias", type=click.Path(), help="FitHiC's bias file, instead of weights.")
 @click.option("--min-bias", default=0.5, show_default=True, help="Lowest bias of a tested bin.")

@@ -52,13 +52,21 @@ where = _together(
 )
 agg = click.option(
     "--agg",
-    type=click.Choice(["max", "mean"]),
-    default="max",
-    show_default=True,
-    help="How a coarser pixel sums up the probabilities inside it.",
+    type=click.Choice(["max", "mean", "sum"]),
+    help="How a coarser pixel is made.  [default: sum for frequencies, mean for observed/expected, "
+    "max for probabilities]",
 )
-fasta = click.option(
-    "--fasta", required=True, type=click.Path(), help="Genome: plain, gzip or bgzip."
+genome = _together(
+    file("--fasta", "Genome: plain, gzip or bgzip."),
+    file("--motifs", "Stranded BED of CTCF motifs, which can stand in for --fasta."),
+    file("--chrom-sizes", "Chromosome lengths, if neither --fasta nor another input has them."),
+)
+tracks = _together(
+    file("--dnase", "DNase peaks, coverage or fold change: bigWig, bedGraph or narrowPeak."),
+    file("--atac", "The same for ATAC, instead."),
+    click.option(
+        "--track", multiple=True, metavar="NAME=FILE", help="A further input of your own model."
+    ),
 )
 device = click.option("--device", default="cpu", show_default=True, help="cpu, cuda or cuda:N.")
 seed = click.option(
@@ -85,6 +93,62 @@ running = _together(
         "--progress/--no-progress", default=True, help="Show a progress bar.  [default: show]"
     ),
 )
+
+
+fdr = click.option(
+    "--fdr", default=0.01, show_default=True, help="False discovery rate of the calls."
+)
+band = _together(
+    base_pairs("--min-dist", "Shortest distance, inclusive.", "50kb"),
+    base_pairs("--max-dist", "Longest distance, inclusive.", "1Mb"),
+)
+plot = click.option(
+    "--plot/--no-plot", default=True, help="Also write a .png beside the output.  [default: plot]"
+)
+signals = click.option(
+    "--track",
+    multiple=True,
+    metavar="NAME=FILE",
+    help="A bigWig, bedGraph or peak file; repeatable.",
+)
+window = base_pairs("--window", "For insulation.  [default: 200kb; for a square, 1Mb]")
+baselines = _together(
+    file("--hic", "Raw counts of the same cell type.", required=True),
+    file(
+        "--reference",
+        "Another cell type's raw counts, as a baseline; repeat for a mean.",
+        multiple=True,
+    ),
+    file("--replicate", "Another experiment on the same cell type, as a ceiling."),
+    file("--dnase", "An accessibility track, as a baseline."),
+    base_pairs("--resolution", "The level of --hic.  [default: the finest that fits]"),
+)
+top_pairs = _together(
+    file("--hic", "Raw counts, whose Fit-Hi-C calls go beside the top pairs."),
+    click.option(
+        "--top",
+        type=float,
+        metavar="SHARE",
+        help="Of each distance's pairs.  [default: as many as there are calls, or else 0.05]",
+    ),
+    fdr,
+    base_pairs("--resolution", "Bin size.  [default: about 25kb]"),
+    where,
+    band,
+    weights,
+    plot,
+)
+model = file("--model", "A model from `train`, or rambutan-0025.params.  [default: bundled]")
+
+
+def shape(default: str) -> Callable[[Command], Command]:
+    return click.option(
+        "--shape",
+        type=click.Choice(["diamond", "square"]),
+        default=default,
+        show_default=True,
+        help="cooltools' diamond, or the Rambutan paper's square on the diagonal.",
+    )
 
 
 def report(written: "cooler.Cooler") -> None:

@@ -7,49 +7,55 @@ import rambutan_cool
 from . import options
 
 
-@click.command(short_help="Predict a contact map from a genome and a DNase track.")
-@options.fasta
-@click.option(
-    "--dnase",
-    required=True,
-    type=click.Path(),
-    help="DNase fold change over control: bigWig, bedGraph or narrowPeak.",
-)
-@click.option(
-    "--model",
-    required=True,
-    type=click.Path(),
-    help="A model from `train`, or rambutan-0025.params.",
-)
+class _Predict(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        order = [option.name for option in self.make_parser(ctx).parse_args(list(args))[2]]
+        rest = super().parse_args(ctx, args)
+        # If each track directly follows its reference, the last references may go without.
+        given = [name for name in order if name in ("reference", "reference_dnase")]
+        if (count := given.count("reference_dnase")) and (
+            given[: 2 * count] == ["reference", "reference_dnase"] * count
+        ):
+            ctx.params["reference_dnase"] += ("none",) * (len(given) - 2 * count)
+        return rest
+
+
+@click.command(cls=_Predict, short_help="Predict a contact map from a genome and a DNase track.")
+@options.genome
+@options.tracks
 @options.out("The .cool to write, or an .mcool for HiGlass.")
+@options.file(
+    "--reference", "Raw Hi-C counts of another sample of this genome; repeatable.", multiple=True
+)
+@options.file(
+    "--reference-dnase",
+    "That sample's DNase or ATAC: one for each --reference, or 'none'.",
+    multiple=True,
+)
+@options.weights
+@options.model
+@click.option(
+    "--value",
+    type=click.Choice(["frequency", "oe", "probability"]),
+    help="Contact frequency, observed/expected, or the chance of a Fit-Hi-C call.  "
+    "[default: frequency, if the model has it]",
+)
 @options.where
-@click.option(
-    "--min-dist",
-    type=options.distance,
-    metavar="BP",
-    help="Shortest distance, inclusive, such as 50kb.  [default: the model's]",
-)
-@click.option(
-    "--max-dist",
-    type=options.distance,
-    metavar="BP",
-    help="Longest distance, inclusive, such as 1Mb.  [default: the model's]",
-)
-@click.option(
-    "--resolution",
-    type=options.distance,
-    metavar="BP",
-    help="Bin size to write: a multiple of the model's.  [default: the model's]",
+@options.base_pairs("--min-dist", "Shortest distance, inclusive.  [default: the model's]")
+@options.base_pairs("--max-dist", "Longest distance, inclusive.  [default: the model's]")
+@options.base_pairs(
+    "--resolution", "Bin size to write: a multiple of the model's finest.  [default: that]"
 )
 @options.device
 @options.agg
 @options.running
 def predict(**arguments: Any) -> None:
-    """Predict, for each pair of bins in a band, the probability of a significant contact.
+    """Predict a cell type's contact map from its accessibility.
 
     \b
-    Example:
-      rambutan-cool predict --fasta hg19.fa.gz --dnase sample.bw \\
-          --model rambutan-0025.params --region chr20 --out pred.cool
+    Examples:
+      rambutan-cool predict --fasta hg38.fa --dnase sample.bw --out pred.cool
+      rambutan-cool predict --fasta hg38.fa --atac sample.bw --out pred.mcool \\
+          --reference GM12878.mcool --reference-dnase GM12878.bw
     """
     options.report(rambutan_cool.predict(**arguments))

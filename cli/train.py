@@ -8,11 +8,16 @@ from . import options
 
 
 @click.command(short_help="Train a model on measured Hi-C.")
-@click.option("--arch", required=True, type=click.Choice(["rambutan"]), help="The network.")
-@options.fasta
+@click.option(
+    "--arch",
+    type=click.Choice(["context", "rambutan"]),
+    default="context",
+    show_default=True,
+    help="The network; rambutan is the paper's.",
+)
+@options.genome
 @options.file("--hic", "Raw counts: a .cool, an .mcool with --resolution, or a URI.")
-@options.file("--dnase", "The same cell type's DNase: bigWig, bedGraph or narrowPeak.")
-@options.file("--atac", "Its ATAC, instead.")
+@options.tracks
 @options.file("--samples", "Several cell types, instead: a sheet with columns hic and dnase.")
 @options.out("The .safetensors to write.")
 @options.base_pairs("--resolution", "The level of the Hi-C to train on: a multiple of 1kb.")
@@ -27,8 +32,8 @@ from . import options
 @click.option(
     "--test", multiple=True, metavar="REGIONS", help="Chromosomes or regions to leave out."
 )
-@options.base_pairs("--min-dist", "Shortest distance, inclusive.  [default: 50kb]")
-@options.base_pairs("--max-dist", "Longest distance, inclusive.  [default: 1Mb]")
+@options.base_pairs("--min-dist", "Shortest distance, inclusive, for rambutan.  [default: 50kb]")
+@options.base_pairs("--max-dist", "Longest distance, inclusive.  [default: 2Mb; rambutan: 1Mb]")
 @click.option(
     "--label-fdr",
     default=1e-6,
@@ -40,13 +45,13 @@ from . import options
     "--recipe",
     type=click.Choice(["default", "paper"]),
     default="default",
-    help="paper: independent, balanced pairs, with the paper's optimiser.",
+    help="For rambutan. paper: independent, balanced pairs, and the paper's optimiser.",
 )
 @click.option(
     "--without",
     multiple=True,
     type=click.Choice(["sequence", "dnase", "distance"]),
-    help="Leave out an input, as in the paper's ablations.",
+    help="For rambutan: leave out an input, as in the paper's ablations.",
 )
 @click.option("--learning-rate", type=float, metavar="RATE", help="[default: the recipe's]")
 @click.option(
@@ -61,7 +66,7 @@ def train(**arguments: Any) -> None:
 
     \b
     Example:
-      rambutan-cool train --arch rambutan --hic hic.mcool --resolution 1000 --fasta g.fa \\
-          --dnase d.bw --valid chr21 --test chr22 --out m.safetensors
+      rambutan-cool train --hic hic.mcool --fasta g.fa --dnase d.bw \\
+          --valid chr21 --test chr22 --out m.safetensors
     """
     click.echo(rambutan_cool.train(**arguments), err=True)

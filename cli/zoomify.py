@@ -11,7 +11,7 @@ def _distances(text: str) -> list[int]:
     return [options.distance(item) for item in text.split(",")]
 
 
-@click.command(short_help="Write a map of probabilities as an .mcool for HiGlass.")
+@click.command(short_help="Write a predicted map as an .mcool for HiGlass.")
 @click.argument("clr", metavar="COOLER")
 @options.out("The .mcool to write.")
 @click.option(
@@ -24,7 +24,7 @@ def _distances(text: str) -> list[int]:
 @options.agg
 @options.running
 def zoomify(**arguments: Any) -> None:
-    """Write a map of probabilities as an .mcool for HiGlass, keeping its mask at every level.
+    """Write a predicted map as an .mcool for HiGlass, keeping its mask at every level.
 
     COOLER is a .cool, an .mcool (its finest level) or a URI like x.mcool::resolutions/5000.
     """

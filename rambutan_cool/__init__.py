@@ -7,27 +7,44 @@ from ._version import __version__
 from .errors import InputError
 
 if TYPE_CHECKING:
+    from .analysis.enrichment import enrichment
+    from .analysis.insulation import Insulation, insulation
+    from .analysis.replication import replication
     from .coarsening import coarsen, zoomify
+    from .comparison import CellTypes, cell_types
+    from .demonstration import demo
     from .evaluation import Evaluation, evaluate
     from .models import ContactModel, load_model
     from .prediction import predict
+    from .reporting import report
     from .significance import FitHiCSummary, fithic
     from .simulation import Simulation, simulate
     from .training import Training, train
+    from .viewer import Viewer, show
 
 __all__ = [
+    "CellTypes",
     "ContactModel",
     "Evaluation",
     "FitHiCSummary",
     "InputError",
+    "Insulation",
     "Simulation",
     "Training",
+    "Viewer",
     "__version__",
+    "cell_types",
     "coarsen",
+    "demo",
+    "enrichment",
     "evaluate",
     "fithic",
+    "insulation",
     "load_model",
     "predict",
+    "replication",
+    "report",
+    "show",
     "simulate",
     "train",
     "zoomify",
@@ -35,16 +52,26 @@ __all__ = [
 
 # Imported on first use, so that `--help` does not wait for pandas, numba or torch.
 _LAZY_MODULES = {
+    "CellTypes": ".comparison",
     "ContactModel": ".models",
     "Evaluation": ".evaluation",
     "FitHiCSummary": ".significance",
+    "Insulation": ".analysis.insulation",
     "Simulation": ".simulation",
     "Training": ".training",
+    "Viewer": ".viewer",
+    "cell_types": ".comparison",
     "coarsen": ".coarsening",
+    "demo": ".demonstration",
+    "enrichment": ".analysis.enrichment",
     "evaluate": ".evaluation",
     "fithic": ".significance",
+    "insulation": ".analysis.insulation",
     "load_model": ".models",
     "predict": ".prediction",
+    "replication": ".analysis.replication",
+    "report": ".reporting",
+    "show": ".viewer",
     "simulate": ".simulation",
     "train": ".training",
     "zoomify": ".coarsening",

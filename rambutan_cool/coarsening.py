@@ -1,4 +1,4 @@
-"""The `coarsen` and `zoomify` verbs, for maps of probabilities."""
+"""The `coarsen` and `zoomify` verbs, for predicted maps."""
 
 from collections.abc import Sequence
 from contextlib import closing
@@ -10,10 +10,10 @@ from .genome import parse_distance
 from .io import StrPath
 from .io._atomic import Output
 from .io.cool import CoolerSource
-from .io.probability_map import ProbabilityMap, require_space, write_pyramid
+from .io.predicted_map import PredictedMap, require_space, write_pyramid
 from .parallel import task_map
 from .progress import with_progress
-from .pyramid import Agg, Pyramid, zoom_resolutions
+from .pyramid import Agg, Pyramid, choose_agg, zoom_resolutions
 
 
 def coarsen(
@@ -22,19 +22,20 @@ def coarsen(
     *,
     factor: int | None = None,
     resolution: int | str | None = None,
-    agg: Agg = "max",
+    agg: Agg | None = None,
     nproc: int | None = None,
     force: bool = False,
     progress: bool = True,
 ) -> cooler.Cooler:
-    """Write a map of probabilities at a coarser resolution, keeping its mask.
+    """Write a predicted map at a coarser resolution, keeping its mask.
 
     Args:
         clr: A cooler, or its path or URI. Of an mcool's path, the finest level is read.
         out: The `.cool` to write.
         factor: How many bins to merge; 2, unless `resolution` is given.
         resolution: The bin size to write, instead of `factor`.
-        agg: Whether a pixel is the `"max"` or the `"mean"` of the stored pixels inside it.
+        agg: How a pixel is made from the stored pixels inside it. By default, frequencies take
+            their `"sum"`, observed/expected its `"mean"`, and probabilities their `"max"`.
         nproc: Cores to use; by default, all that this process may.
         force: Replace `out` if it exists.
         progress: Show a progress bar on stderr.
@@ -42,13 +43,13 @@ def coarsen(
     Example:
         >>> coarsen("pred.cool", "pred.5kb.cool", resolution="5kb")
     """
-    source = ProbabilityMap(clr)
+    source = PredictedMap(clr)
     output = Output(out, suffixes=(".cool",), inputs=[source.path], force=force)
     if resolution is None:
         resolution = source.grid.binsize * (2 if factor is None else factor)
     elif factor is not None:
         raise InputError("--factor and --resolution both set the output's bin size; give one")
-    pyramid = Pyramid(source.grid, [parse_distance(resolution)], agg)
+    pyramid = Pyramid(source.grid, [parse_distance(resolution)], choose_agg(source.value, agg))
     return _rewrite("coarsen", source, pyramid, output, nproc, progress)
 
 
@@ -57,12 +58,12 @@ def zoomify(
     out: StrPath,
     *,
     resolutions: Sequence[int | str] | None = None,
-    agg: Agg = "max",
+    agg: Agg | None = None,
     nproc: int | None = None,
     force: bool = False,
     progress: bool = True,
 ) -> cooler.Cooler:
-    """Write a map of probabilities as an `.mcool` for HiGlass, and return its finest level.
+    """Write a predicted map as an `.mcool` for HiGlass, and return its finest level.
 
     `resolutions` are the levels to add to the map's own; by default, a pyramid up to the whole
     genome. The other arguments are those of `coarsen`.
@@ -70,18 +71,20 @@ def zoomify(
     Example:
         >>> zoomify("pred.cool", "pred.mcool")
     """
-    source = ProbabilityMap(clr)
+    source = PredictedMap(clr)
     output = Output(out, suffixes=(".mcool",), inputs=[source.path], force=force)
     grid = source.grid
     if resolutions is None:
         resolutions = zoom_resolutions(grid, grid.binsize)
-    pyramid = Pyramid(grid, [grid.binsize, *map(parse_distance, resolutions)], agg)
+    pyramid = Pyramid(
+        grid, [grid.binsize, *map(parse_distance, resolutions)], choose_agg(source.value, agg)
+    )
     return _rewrite("zoomify", source, pyramid, output, nproc, progress)
 
 
 def _rewrite(
     verb: str,
-    source: ProbabilityMap,
+    source: PredictedMap,
     pyramid: Pyramid,
     output: Output,
     nproc: int | None,
@@ -90,7 +93,7 @@ def _rewrite(
     require_space(output, pyramid, source.pixel_count)
     provenance = {
         "verb": verb,
-        "value": "probability",
+        "value": source.value,
         "inputs": {"cooler": source.path.name},
         "options": {"source_resolution": source.grid.binsize, "agg": pyramid.agg},
         "source": source.record,
@@ -108,6 +111,7 @@ def _rewrite(
             pyramid,
             rows,
             ignore_diags=source.ignore_diags,
+            weight=source.weight,
             provenance=provenance,
             map_tasks=map_tasks,
         )

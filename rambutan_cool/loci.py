@@ -1,7 +1,7 @@
-"""Model inputs: the sequence and the accessibility of consecutive bins."""
+"""Tiles of model inputs, and the kind that holds the sequence and accessibility of each base."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,11 +10,22 @@ from .genome import Region
 from .io.fasta import Fasta
 from .io.tracks import Track
 
+TILE_BASES = 512_000
 UNKNOWN_BASE = 4
 _BASE_CODES = bytes(
     b"ACGTacgt".index(letter) % 4 if letter in b"ACGTacgt" else UNKNOWN_BASE
     for letter in range(256)
 )
+
+
+class Tile(NamedTuple):
+    """Consecutive rows of a map to be, and what a model needs for them."""
+
+    first_bin: int
+    rows: int
+    loci: Any
+    unmasked: NDArray[np.bool_]
+    """For each row, and then for the partners too if `loci` has margins."""
 
 
 class Loci(NamedTuple):
@@ -39,9 +50,28 @@ def read_loci(
     signal = track.fetch(region)
     if padding:
         signal = np.pad(signal, (0, padding))
-    unmasked = np.zeros(bins, bool)
+    unmasked = wanted_bins(region, wanted, binsize) & (bases.max(axis=1) < UNKNOWN_BASE)
+    return Loci(bases, signal.reshape(bins, binsize), unmasked)
+
+
+def wanted_bins(region: Region, wanted: Iterable[Region], binsize: int) -> NDArray[np.bool_]:
+    """Which of a region's bins overlap `wanted`."""
+    overlaps = np.zeros(region.bins(binsize), bool)
     for _, start, end in wanted:
         first, last = (start - region.start) // binsize, (end - 1 - region.start) // binsize
-        unmasked[max(first, 0) : max(last + 1, 0)] = True
-    unmasked &= bases.max(axis=1) < UNKNOWN_BASE
-    return Loci(bases, signal.reshape(bins, binsize), unmasked)
+        overlaps[max(first, 0) : max(last + 1, 0)] = True
+    return overlaps
+
+
+class BaseReader(NamedTuple):
+    genome: Fasta
+    track: Track
+
+    def usable(self, chroms: Sequence[str]) -> list[str]:
+        return list(chroms)
+
+    def tiles(self, wanted: Sequence[Region], binsize: int, reach: int) -> Iterator[Tile]:
+        extent = wanted[0]._replace(end=wanted[-1].end)
+        for piece in extent.split(binsize * max(TILE_BASES // binsize, 1)):
+            loci = read_loci(self.genome, self.track, piece, wanted, binsize)
+            yield Tile(piece.start // binsize, len(loci.unmasked), loci, loci.unmasked)

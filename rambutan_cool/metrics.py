@@ -189,28 +189,3 @@ class Calibration:
         """Each group's mean probability and share of calls."""
         pixels, predicted, called = self._sums.sum(axis=1)
         return ratio(predicted, pixels), ratio(called, pixels)
-
-
-def diamond_means(band: Tile, first_diagonal: int, window: int) -> Floats:
-    """For each row's bin, the mean of the known pixels from the `window` bins that end with it
-    to the `window` bins that start with it: cooltools' diamond."""
-    known = ~np.isnan(band)
-    sums, sizes = (
-        _diamond_sums(values.astype(np.float32), first_diagonal, window)
-        for values in (np.where(known, band, 0), known)
-    )
-    return ratio(sums, sizes)
-
-
-@kernel
-def _diamond_sums(band: Tile, first_diagonal: int, window: int) -> Floats:
-    rows, diagonals = band.shape
-    sums, running = np.zeros(rows), np.zeros(diagonals + 1)
-    for row in range(rows):
-        for column in range(diagonals):
-            running[column + 1] = running[column] + band[row, column]
-        for ahead in range(min(window, rows - row)):
-            first = min(max(ahead - first_diagonal, 0), diagonals)
-            end = min(max(ahead + window - first_diagonal, 0), diagonals)
-            sums[row + ahead] += running[end] - running[first]
-    return sums

@@ -1,9 +1,12 @@
 """Runs of a cooler's pixel table, as they stream to and from files."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+Value = Literal["frequency", "oe", "probability"]
+"""What a predicted map's `count` means."""
 
 _DROPPED_BITS = 13  # of float32's 23, which leaves 10: a relative error of at most 0.05%
 

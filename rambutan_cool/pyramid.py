@@ -1,7 +1,7 @@
-"""Coarsening a stream of probabilities into the levels of a pyramid, in one pass."""
+"""Coarsening a stream of predicted pixels into the levels of a pyramid, in one pass."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Literal, NamedTuple, get_args
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,9 +9,14 @@ from numpy.typing import NDArray
 from ._jit import kernel
 from .errors import InputError
 from .genome import BinGrid
-from .pixels import Pixels, Rows, round_for_storage
+from .pixels import Pixels, Rows, Value, round_for_storage
 
-Agg = Literal["max", "mean"]
+Agg = Literal["max", "mean", "sum"]
+_AGGS: Mapping[Value, tuple[Agg, ...]] = {
+    "probability": ("max", "mean"),
+    "oe": ("mean", "max"),
+    "frequency": ("sum",),
+}
 
 _HIGLASS_TILE_BINS = 256
 # The levels of 4D Nucleome's mcools, so that measured Hi-C has a level to compare with.
@@ -20,14 +25,16 @@ _USUAL_RESOLUTIONS = [
 ]
 
 
-def check_agg(agg: Agg) -> None:
-    if agg not in get_args(Agg):
-        raise InputError(f"{agg!r} is not a way to coarsen probabilities; use max or mean")
+def choose_agg(value: Value, agg: Agg | None) -> Agg:
+    """How to coarsen a kind of value: as asked, or in its usual way."""
+    if agg is not None and agg not in _AGGS[value]:
+        ways = " or ".join(_AGGS[value])
+        raise InputError(f"{agg!r} is not a way to coarsen a map of {value}; use {ways}")
+    return agg or _AGGS[value][0]
 
 
-def check_level(binsize: int, resolution: int, agg: Agg) -> None:
+def check_level(binsize: int, resolution: int) -> None:
     """Refuse a level that cannot be made from a map with bins of `binsize`."""
-    check_agg(agg)
     if not 0 < resolution < 2**31 or resolution % binsize:
         raise InputError(
             f"a {binsize:,} bp map cannot give a resolution of {resolution:,} bp; "
@@ -49,7 +56,7 @@ class Pyramid:
 
     def __init__(self, source: BinGrid, resolutions: Sequence[int], agg: Agg) -> None:
         for resolution in resolutions:
-            check_level(source.binsize, resolution, agg)
+            check_level(source.binsize, resolution)
         self.source = source
         self.agg = agg
         self.grids = {r: BinGrid(source.chromsizes, r) for r in sorted(resolutions)}
@@ -63,7 +70,7 @@ class Pyramid:
         coarseners = []
         for coarse in list(grids)[1:]:
             fine = max(r for r in grids if r < coarse and coarse % r == 0)
-            coarseners.append(_Coarsener(grids[fine], grids[coarse], self.agg == "mean"))
+            coarseners.append(_Coarsener(grids[fine], grids[coarse], self.agg))
 
         def descend(rows: Rows, last: bool) -> Iterator[tuple[int, Rows]]:
             sizes = np.ones(rows.pixels.size if self.agg == "mean" else 0, np.float32)
@@ -73,7 +80,7 @@ class Pyramid:
             for step in coarseners:
                 pooled = levels[step.coarse.binsize] = step.add(levels[step.fine.binsize], last)
                 pixels = pooled.pixels
-                if self.agg == "mean":  # a copy: coarser levels start from the unrounded means
+                if self.agg != "max":  # a copy: coarser levels start from unrounded values
                     pixels = pixels._replace(values=pixels.values.copy())
                     round_for_storage(pixels.values)
                 unmasked = step.coarse.containing(self.source, rows.unmasked)
@@ -93,8 +100,8 @@ class _Pooled(NamedTuple):
 class _Coarsener:
     """One step of a pyramid. It keeps the coarse row in progress from one call to the next."""
 
-    def __init__(self, fine: BinGrid, coarse: BinGrid, mean: bool) -> None:
-        self.fine, self.coarse, self._mean = fine, coarse, mean
+    def __init__(self, fine: BinGrid, coarse: BinGrid, agg: Agg) -> None:
+        self.fine, self.coarse, self._how = fine, coarse, (agg == "mean", agg == "sum")
         self._coarse_bin = coarse.containing(fine, np.arange(len(fine)))
         self._row_values = np.zeros(len(coarse), np.float64)
         self._row_sizes = np.zeros(len(coarse), np.float32)
@@ -114,7 +121,7 @@ class _Coarsener:
             self._row_columns,
             self._row_values,
             self._row_sizes,
-            self._mean,
+            self._how,
             last,
         )
         return _Pooled(pixels.select(slice(count)), sizes[:count])
@@ -130,7 +137,7 @@ def _pool(
     row_columns: NDArray[np.int32],
     row_values: NDArray[np.float64],
     row_sizes: NDArray[np.float32],
-    mean: bool,
+    how: tuple[bool, bool],
     last: bool,
 ) -> tuple[int, int, int]:
     (bin1, bin2, values), sizes = fine
@@ -148,7 +155,7 @@ def _pool(
                 row_columns,
                 row_values,
                 row_sizes,
-                mean,
+                how,
             )
             read = end
         if read == total and not last:
@@ -179,8 +186,9 @@ def _add_fine_row(
     row_columns: NDArray[np.int32],
     row_values: NDArray[np.float64],
     row_sizes: NDArray[np.float32],
-    mean: bool,
+    how: tuple[bool, bool],
 ) -> int:
+    mean, add = how
     for at in range(len(values)):
         # Unsigned indexes spare numba its check for negative ones.
         column = np.uint32(coarse_bin[np.uint32(bin2[at])])
@@ -191,6 +199,8 @@ def _add_fine_row(
         if mean:
             row_values[column] += np.float64(values[at]) * sizes[at]
             row_sizes[column] += sizes[at]
+        elif add:
+            row_values[column] += values[at]
         else:
             row_values[column] = max(row_values[column], values[at])
     return row_length

@@ -11,6 +11,7 @@ from .io.cool import CoolerSource
 from .io.sheets import read_sheet
 
 _ACCESSIBILITY = ("dnase", "atac")
+_TRACK = "track:"
 
 
 @dataclass(frozen=True)
@@ -18,10 +19,10 @@ class Sample:
     name: str
     accessibility: StrPath
     hic: CoolerSource | None = None
+    extra_tracks: Mapping[str, StrPath] = field(default_factory=dict)
+    """Sorted by name."""
     cells: Mapping[str, str] = field(default_factory=dict)
     """The whole row of the sheet."""
-    folder: Path = Path()
-    """What the row's paths are relative to."""
 
 
 def one_track(dnase: StrPath | None, atac: StrPath | None) -> StrPath:
@@ -33,7 +34,7 @@ def one_track(dnase: StrPath | None, atac: StrPath | None) -> StrPath:
 
 
 def read_samples(path: StrPath, *, with_hic: bool) -> list[Sample]:
-    """The rows of a sheet with columns `dnase` or `atac`, `hic`, and optionally `name`."""
+    """The rows of a sheet with `dnase` or `atac`, `hic`, and perhaps `name` and `track:NAME`."""
     path = input_file(path)
     samples: dict[str, Sample] = {}
     for line, cells in read_sheet(path, _ACCESSIBILITY, ("name", "sample", "hic")):
@@ -49,6 +50,12 @@ def read_samples(path: StrPath, *, with_hic: bool) -> list[Sample]:
         if with_hic:
             file, marker, root = cells["hic"].partition("::")
             hic = f"{path.parent / Path(file).expanduser()}{marker}{root}"
-        track = path.parent / Path(tracks[0]).expanduser()
-        samples[name] = Sample(name, track, hic, cells, path.parent)
+        extra = {
+            column.removeprefix(_TRACK).strip(): path.parent / Path(cell).expanduser()
+            for column, cell in sorted(cells.items())
+            if column.startswith(_TRACK)
+        }
+        if samples and list(extra) != list(next(iter(samples.values())).extra_tracks):
+            raise InputError(f"{place}: every sample needs the same {_TRACK} columns; fill them in")
+        samples[name] = Sample(name, path.parent / Path(tracks[0]).expanduser(), hic, extra, cells)
     return list(samples.values())

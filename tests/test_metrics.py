@@ -4,7 +4,8 @@ from scipy.ndimage import gaussian_filter
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from rambutan_cool.band import smoothed
-from rambutan_cool.metrics import Correlation, Ranking, bootstrap_weights, diamond_means
+from rambutan_cool.metrics import Correlation, Ranking, bootstrap_weights
+from rambutan_cool.windows import Window
 
 
 def scored(seed, digits, rows=600, columns=4):
@@ -88,4 +89,4 @@ def test_smoothing_is_a_gaussian_blur_of_the_matrix(band):
 def test_diamonds_are_the_dense_ones(band, window):
     matrix, _ = as_matrix(band, 2)
     expected = [np.nanmean(matrix[i - window + 1 : i + 1, i : i + window]) for i in range(10, 50)]
-    np.testing.assert_allclose(diamond_means(band, 2, window)[10:], expected, rtol=1e-5)
+    np.testing.assert_allclose(Window("diamond", window).means(band, 2)[10:], expected, rtol=1e-5)

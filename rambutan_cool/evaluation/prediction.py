@@ -1,6 +1,6 @@
 """The map being judged: any cooler of scores, at the resolution of the measured one."""
 
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from ..genome import BinGrid, ChromNames, Region
 from ..io.band_reader import BandReader, level_for
 from ..io.cool import CoolerFile, CoolerSource
 from ..metrics import ratio
-from ..pyramid import Agg, check_agg
+from ..pyramid import Agg
 from ..view import merged
 
 Tile = NDArray[np.float32]
@@ -22,12 +22,10 @@ class Prediction:
         file = CoolerFile(source, resolution=level_for(source, grid.binsize))
         self.path, self._reader = file.path, BandReader(file, grid, hic)
         self._value = file.record.get("value")
-        origin = file.record
-        while origin.get("source"):  # a coarsened map keeps the record of the one it came from
-            origin = origin["source"]
-        self.model: dict[str, Any] = origin.get("model", {})
+        self.model: dict[str, Any] = file.origin.get("model", {})
         self._agg = agg or ("max" if self._value == "probability" else "mean")
-        check_agg(self._agg)
+        if self._agg not in get_args(Agg):
+            raise InputError(f"{agg!r} is not a way to coarsen a prediction; use max, mean or sum")
         self._unmasked = np.ones(len(self._reader.fine), bool)
         self._in_use = file.rows_with_pixels()
         if "weight" in file.bin_columns:

@@ -11,9 +11,10 @@ from scipy.stats import rankdata
 from ..band import SMOOTHING_REACH, outer, smoothed, tiles
 from ..genome import Region
 from ..io.tracks import Track, bin_means
-from ..metrics import diamond_means, ratio
+from ..metrics import ratio
 from ..significance.calls import Calls
 from ..significance.measured import MeasuredMap, MeasuredRegion
+from ..windows import Window
 from .prediction import Prediction, Tile
 
 BASELINES = ("distance", "accessibility", "reference", "smoothed_reference")
@@ -68,7 +69,7 @@ class Predictors:
         for region in regions:
             openness = None
             if self.track:
-                ranks = rankdata(bin_means(self.track, region, binsize))
+                ranks = rankdata(np.nan_to_num(bin_means(self.track, region, binsize)))
                 openness = (ranks - ranks.mean()) / len(ranks)
             inputs = _Inputs(
                 region,
@@ -102,11 +103,12 @@ class Predictors:
         if inputs.replicate:
             logs["replicate"] = inputs.replicate.counts(rows).log_oe()
 
+        diamond = Window("diamond", window)
         flat = np.where(np.isnan(truth), np.nan, decay)
-        flat_diamonds = diamond_means(flat, diagonals.start, window)
+        flat_diamonds = diamond.means(flat, diagonals.start)
 
         def insulation(log_oe: Tile) -> Tile:
-            diamonds = diamond_means(np.exp(log_oe.clip(-30, 30)) * flat, diagonals.start, window)
+            diamonds = diamond.means(np.exp(log_oe.clip(-30, 30)) * flat, diagonals.start)
             return np.log(ratio(diamonds, flat_diamonds))[inner, None].astype(np.float32)
 
         guesses = {}

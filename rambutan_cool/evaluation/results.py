@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ..genome import Region
 from ..metrics import Floats, bootstrap_weights
 from .predictors import BASELINES
 from .scorecard import Scorecards
@@ -24,6 +25,8 @@ class Evaluation:
     notes: list[str]
     """What was judged, and what was left out."""
     verdict: str
+    regions: list[Region]
+    resolution: int
 
     def __str__(self) -> str:
         table = self.metrics.set_index("predictor")[_SHOWN].rename_axis(None)
@@ -31,7 +34,9 @@ class Evaluation:
         return "\n".join([*self.notes, "", figures, "", self.verdict])
 
 
-def summarise(cards: Scorecards, distances: range, notes: list[str], seed: int) -> Evaluation:
+def summarise(
+    cards: Scorecards, regions: list[Region], distances: range, notes: list[str], seed: int
+) -> Evaluation:
     replicates = REPLICATES if cards.blocks >= MIN_BLOCKS else 0
     weights = bootstrap_weights(cards.blocks, replicates, np.random.default_rng(seed))
     counts = {"tested": cards.tested.sum(axis=0), "calls": cards.called.sum(axis=0)}
@@ -47,7 +52,9 @@ def summarise(cards: Scorecards, distances: range, notes: list[str], seed: int) 
             pd.DataFrame({"predictor": name, "distance": distances} | counts | by_diagonal)
         )
     by_distance = pd.concat(tables, ignore_index=True)
-    return Evaluation(pd.DataFrame(rows), by_distance, notes, _verdict(headlines))
+    return Evaluation(
+        pd.DataFrame(rows), by_distance, notes, _verdict(headlines), regions, distances.step
+    )
 
 
 def _interval(replicates: Floats) -> tuple[float, float]:

@@ -12,6 +12,7 @@ from ..io._atomic import OutputFolder
 from ..io._scratch import Scratch
 from ..io.cool import CoolerSource, resolutions, split_uri
 from ..io.count_map import CountMap
+from ..io.tables import write_tsv
 from ..io.tracks import open_track
 from ..parallel import task_map
 from ..progress import progress_bar
@@ -140,11 +141,15 @@ def evaluate(
         )
     distances = range(diagonals.start * binsize, diagonals.stop * binsize, binsize)
     notes = [*_scope(cards, regions, distances, fdr, bool(references)), *notes]
-    evaluation = summarise(cards, distances, notes, seed)
+    if prediction.is_probability and (depth := prediction.model.get("label_depth")):
+        notes.append(
+            f"Its probabilities are of calls at {label_fdr:g}, in Hi-C with {depth:,} contacts "
+            "a megabase in its band; another depth adds to the calibration error."
+        )
+    evaluation = summarise(cards, regions, distances, notes, seed)
     with folder.writing() as paths:
-        as_tsv = {"sep": "\t", "index": False, "float_format": "%.6g", "na_rep": "NA"}
-        evaluation.metrics.to_csv(paths["metrics.tsv"], **as_tsv)
-        evaluation.by_distance.to_csv(paths["by_distance.tsv"], **as_tsv)
+        write_tsv(paths["metrics.tsv"], evaluation.metrics)
+        write_tsv(paths["by_distance.tsv"], evaluation.by_distance)
         paths["summary.txt"].write_text(f"{evaluation}\n", encoding="utf-8")
         for name, figure in draw(evaluation, cards).items():
             figure.savefig(paths[f"{name}.png"], format="png", dpi=150)

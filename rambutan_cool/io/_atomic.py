@@ -26,7 +26,7 @@ class Output:
         self.suffix = next((s for s in suffixes or () if self.path.name.lower().endswith(s)), "")
         self._target = self.path.resolve()  # write through a link, onto the disk it points to
         self.folder = self._target.parent
-        self._force = force
+        self._inputs, self._force = (inputs := list(inputs)), force
         if suffixes and not self.suffix:
             raise InputError(f"{path}: end the output's name with {' or '.join(suffixes)}")
         if "::" in str(path):
@@ -42,6 +42,12 @@ class Output:
             if any(source.exists() and source.samefile(self.path) for source in paths):
                 raise InputError(f"{path} is also an input; choose another output")
         self._refuse_to_overwrite()
+
+    def beside(self, ending: str) -> "Output":
+        """Another output, named as this one but for its ending."""
+        stem = self.path.name[: len(self.path.name) - len(self.suffix)]
+        path = self.path.with_name(stem + ending)
+        return Output(path, suffixes=None, inputs=self._inputs, force=self._force)
 
     def _refuse_to_overwrite(self) -> None:
         if self.path.exists() and not self._force:

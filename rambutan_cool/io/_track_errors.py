@@ -15,5 +15,5 @@ def negative_signal(place: object) -> InputError:
 def other_assembly(evidence: str, fasta: Path, length: int) -> InputError:
     return InputError(
         f"{evidence}, but is {length:,} bp long in {fasta}; "
-        "use a track and a genome of the same assembly, and check that neither is truncated"
+        "use files of the same assembly, and check that neither is truncated"
     )

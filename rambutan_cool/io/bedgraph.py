@@ -1,4 +1,4 @@
-"""Tracks in text: bedGraph, and narrowPeak as its signalValue over each peak."""
+"""Tracks in text: bedGraph, and peak calls as their signalValue over each peak."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -14,10 +14,9 @@ from ..errors import InputError
 from ..genome import Assembly, ChromNames, Region
 from ._scratch import Scratch
 from ._track_errors import negative_signal, other_assembly
-from .tables import BED, BED_COLUMNS, LAST_COLUMN, read_table
+from .tables import BED, BED_COLUMNS, LAST_COLUMN, MAX_OVERHANG, read_table
 
-MAX_OVERHANG = 1000  # peak callers extend reads past a chromosome's end
-_VALUE_COLUMN = {4: 3, 10: 6}  # by the number of columns: bedGraph, narrowPeak
+_VALUE_COLUMN = {4: 3, 9: 6, 10: 6}  # by the number of columns: bedGraph, broadPeak, narrowPeak
 _INTERVAL = np.dtype([("start", np.int32), ("end", np.int32), ("value", np.float32)])
 _BATCH_INTERVALS = 1 << 14
 
@@ -36,13 +35,13 @@ class IntervalTrack:
     They are kept on disk, since a per-base bedGraph has hundreds of millions.
     """
 
-    def __init__(self, path: Path, scratch: Scratch, genome: Assembly) -> None:
-        self.path = path
+    def __init__(self, path: Path, scratch: Scratch, genome: Assembly, raw: bool) -> None:
+        self.path, self._no_data = path, np.nan if raw else 0
         self._scratch = scratch
         self.chroms: defaultdict[str, list[_Batch]] = defaultdict(list)
         names = ChromNames(genome.chromsizes, genome.path)
         for table in read_table(path, BED._replace(names=self._columns)):
-            if (negative := table["value"] < 0).any():
+            if not raw and (negative := table["value"] < 0).any():
                 raise negative_signal(f"{path}, line {negative.idxmax():,}")
             for name, rows in table.groupby("chrom", observed=True, sort=False):
                 if (chrom := names.match(name)) is None:
@@ -51,13 +50,13 @@ class IntervalTrack:
                 if (end := int(rows.loc[line, "end"])) > length + MAX_OVERHANG:
                     evidence = f"{path}, line {line:,}: {name} reaches {end:,}"
                     raise other_assembly(evidence, genome.path, length)
-                self.chroms[chrom] += self._store(rows[rows["value"] > 0])
+                self.chroms[chrom] += self._store(rows[rows["value"] > (-np.inf if raw else 0)])
 
     def _columns(self, columns: int) -> dict[int, str]:
         if columns not in _VALUE_COLUMN:
             raise InputError(
                 f"{self.path} has {columns} columns; "
-                "give a bigWig, a bedGraph (4 columns) or a narrowPeak file (10)"
+                "give a bigWig, a bedGraph (4 columns) or a broadPeak or narrowPeak file (9 or 10)"
             )
         return BED_COLUMNS | {columns - 1: LAST_COLUMN, _VALUE_COLUMN[columns]: "value"}
 
@@ -74,7 +73,7 @@ class IntervalTrack:
         return batches
 
     def fetch(self, region: Region) -> NDArray[np.float32]:
-        signal = np.zeros(region.length, np.float32)
+        signal = np.full(region.length, self._no_data, np.float32)
         for batch in self.chroms.get(region.chrom, []):
             if batch.start < region.end and batch.end > region.start:
                 _paint(signal, region.start, batch.load())
@@ -87,4 +86,4 @@ def _paint(signal: NDArray[np.float32], origin: int, intervals: NDArray[np.void]
         bases = signal[max(interval["start"] - origin, 0) : max(interval["end"] - origin, 0)]
         value = interval["value"]
         for base in range(len(bases)):
-            bases[base] = max(bases[base], value)
+            bases[base] = bases[base] if bases[base] >= value else value  # NaN gives way

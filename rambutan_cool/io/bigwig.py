@@ -1,7 +1,7 @@
 """Tracks in bigWig."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -37,9 +37,14 @@ def _read_errors(path: Path) -> Iterator[None]:
         raise damaged(path) from error
 
 
+def bigwig_chromsizes(path: Path) -> dict[str, int]:
+    with closing(open_bigwig(path)) as file, _read_errors(path):
+        return dict(file.chroms())
+
+
 class BigWigTrack:
-    def __init__(self, path: Path, file: Any, genome: Assembly) -> None:
-        self.path = path
+    def __init__(self, path: Path, file: Any, genome: Assembly, raw: bool) -> None:
+        self.path, self._raw = path, raw
         self._file = file
         self.chroms: dict[str, str] = {}  # from the genome's name to this file's
         with _read_errors(path):
@@ -52,7 +57,7 @@ class BigWigTrack:
                 evidence = f"{name} is {lengths[name]:,} bp long in {path}"
                 raise other_assembly(evidence, genome.path, length)
             self.chroms[chrom] = name
-        for name in self.chroms.values():
+        for name in () if raw else self.chroms.values():
             # Not the header's minimum: pyBigWig truncates that to an integer.
             with _read_errors(path):
                 (lowest,) = file.stats(name, type="min")
@@ -64,6 +69,8 @@ class BigWigTrack:
             signal: NDArray[np.float32] = self._file.values(
                 self.chroms[region.chrom], region.start, region.end, numpy=True
             )
+        if self._raw:
+            return signal
         if np.fmin.reduce(signal) < 0:  # zoom levels can miss it
             raise negative_signal(f"{self.path}, {region}")
         return np.fmax(signal, 0, out=signal)

@@ -124,6 +124,14 @@ class CoolerFile:
             f"choose one with {how} like {self.path.name}::{maps[0].root}"
         )
 
+    @property
+    def origin(self) -> dict[str, Any]:
+        """The record of the map that this one was coarsened from, or else its own."""
+        record = self.record
+        while record.get("source"):
+            record = record["source"]
+        return record
+
     def read_errors(self) -> AbstractContextManager[None]:
         return _read_errors(self.path)
 

@@ -18,7 +18,7 @@ from .cool import METADATA_KEY
 
 FORMAT_VERSION = 1
 MAX_BYTES = 1 << 30
-_IN_OUTPUTS = ("architecture", "trained_on", "validated_on", "label_fdr")
+_IN_OUTPUTS = ("architecture", "trained_on", "validated_on", "label_fdr", "label_depth")
 
 
 class StoredModel(NamedTuple):
@@ -30,7 +30,8 @@ class StoredModel(NamedTuple):
     def identity(self) -> dict[str, Any]:
         """What the maps that it predicts say of it."""
         sha256 = hashlib.sha256(self.path.read_bytes()).hexdigest()
-        return {"file": self.path.name, "sha256": sha256} | {k: self.record[k] for k in _IN_OUTPUTS}
+        told = {key: self.record[key] for key in _IN_OUTPUTS}
+        return {"file": self.path.name, "sha256": sha256} | told
 
 
 def write_model(path: Path, arrays: Mapping[str, NDArray[Any]], record: Mapping[str, Any]) -> None:

@@ -12,22 +12,26 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
+from ..genome import Assembly, ChromNames
 from . import StrPath
 from ._input import input_file, open_lines
+from ._track_errors import other_assembly
 
 MAX_LINES_BEFORE_DATA = 1000
+MAX_OVERHANG = 1000  # peak callers extend reads past a chromosome's end
 LAST_COLUMN = "last_column"  # a name for a column that must be there, to show a row is whole
 _BLOCK_BYTES = 8 << 20
 _MAX_WHOLE_NUMBER = 2**31 - 1
 _NOT_DATA = re.compile(rb'(?im)^"?(?:#|track\b|browser\b)[^\r\n]*')
 _NUMBER = re.compile(rb"[-+]?\d[\d.,]*(?:e[-+]?\d+)?", re.IGNORECASE)
+_NAMES = ("chrom", "label")
 _WHITESPACE = r"\s+"
 _SEPARATORS = ("\t", ";", ",", _WHITESPACE)
 
 
 class TableFormat(NamedTuple):
-    """Columns named `chrom...` are names, `value` is any number, `score` is a number or NaN,
-    `strand` is + or -, and the rest are whole numbers."""
+    """Columns named `chrom...` or `label` are names, `value` is any number, `score` is a number
+    or NaN, `strand` is + or -, and the rest are whole numbers."""
 
     row: str
     """What a row holds, for messages."""
@@ -64,6 +68,76 @@ def read_stranded(path: StrPath) -> pd.DataFrame:
     return table.assign(forward=table["strand"] == "+").drop(columns="strand")
 
 
+def read_labelled(path: StrPath) -> pd.DataFrame:
+    """The `chrom`, `start`, `end` and `label` of each row of a BED file, as Segway writes one."""
+
+    def names(columns: int) -> dict[int, str]:
+        if columns < 4:
+            raise InputError(
+                f"{path} has no labels; give a BED file with them in its fourth column"
+            )
+        return BED_COLUMNS | {3: "label"}
+
+    table = pd.concat(read_table(input_file(path), BED._replace(names=names)))
+    return table.astype({"chrom": str, "label": str})
+
+
+def read_loops(path: StrPath) -> pd.DataFrame:
+    """The first six columns of a BEDPE, Mango or HiCCUPS file."""
+    columns = [f"{name}{end}" for end in "12" for name in BED_COLUMNS.values()]
+
+    def names(count: int) -> dict[int, str]:
+        if count < len(columns):
+            raise InputError(f"{path} has {count} columns; give loops as BEDPE, which has six")
+        return dict(enumerate(columns))
+
+    table = pd.concat(read_table(input_file(path), BED._replace(names=names)))
+    if (reversed_ := (table["end1"] < table["start1"]) | (table["end2"] < table["start2"])).any():
+        raise InputError(
+            f"{path}, line {reversed_.idxmax():,}: an anchor ends before it starts; "
+            "correct that line"
+        )
+    return table.astype({"chrom1": str, "chrom2": str})
+
+
+def on_genome(table: pd.DataFrame, path: object, genome: Assembly) -> pd.DataFrame:
+    """The rows on the genome's chromosomes, under its names. Another assembly is an error."""
+    names = ChromNames(genome.chromsizes, genome.path)
+    for column in [name for name in table if name.startswith("chrom")]:
+        spellings = {name: names.match(name) for name in table[column].unique()}
+        table = table.assign(**{column: table[column].map(spellings)}).dropna(subset=column)
+        ends, lengths = table[column.replace("chrom", "end")], table[column].map(genome.chromsizes)
+        if len(table) and (over := (ends > lengths + MAX_OVERHANG).to_numpy()).any():
+            at = over.argmax()
+            place = f"{path}, line {table.index[at]:,}: {table[column].iloc[at]}"
+            raise other_assembly(
+                f"{place} reaches {ends.iloc[at]:,}", genome.path, lengths.iloc[at]
+            )
+    if table.empty:
+        raise InputError(
+            f"{path} has no chromosome in common with {genome.path}, whose first is "
+            f"{next(iter(genome.chromsizes))}; give files of the same assembly"
+        )
+    return table
+
+
+def write_tsv(path: Path, table: pd.DataFrame, header: bool = True) -> None:
+    table.to_csv(path, sep="\t", index=False, header=header, float_format="%.7g", na_rep="nan")
+
+
+def read_chromsizes(path: Path) -> dict[str, int]:
+    """The names and lengths in a chrom.sizes or .fai file."""
+    form = TableFormat("a chromosome and its length", (1, 1), lambda _: {0: "chrom", 1: "length"})
+    table = pd.concat(read_table(path, form))
+    names = table["chrom"].astype(str)
+    if (bad := names.duplicated() | (table["length"] == 0) | ~names.map(str.isascii)).any():
+        raise InputError(
+            f"{path}, line {bad.idxmax():,}: give each chromosome once, with an ASCII name and "
+            "a length above 0"
+        )
+    return dict(zip(names, table["length"].tolist(), strict=True))
+
+
 def read_table(path: Path, form: TableFormat) -> Iterator[pd.DataFrame]:
     """Blocks of checked rows, indexed by line number."""
     with open_lines(path, _BLOCK_BYTES) as blocks:
@@ -92,7 +166,8 @@ def _find_layout(block: bytes, form: TableFormat, path: Path) -> _Layout:
         for separator in _SEPARATORS:
             fields = _fields(line, separator)
             if _numbers(fields, form) == 2 and len(fields[0].split()) <= 1:
-                if len(fields) <= 4 and fields == _fields(line, _WHITESPACE):
+                is_plain = len(fields) <= 4 and fields == _fields(line, _WHITESPACE)
+                if is_plain and "label" not in form.names(len(fields)).values():
                     separator = _WHITESPACE  # tabs and spaces may mix where no field holds text
                 above = [_fields(earlier.lower(), separator) for earlier in lines[:number]]
                 return _Layout(
@@ -139,7 +214,7 @@ def _parse(
             sep=layout.separator,
             usecols=list(names.values()),
             index_col=False,
-            dtype={name: "category" for name in names.values() if name.startswith("chrom")},
+            dtype={name: "category" for name in names.values() if name.startswith(_NAMES)},
             keep_default_na=False,
             na_values=[""],
             skip_blank_lines=False,
@@ -172,7 +247,7 @@ def _checked(table: pd.DataFrame, path: Path) -> pd.DataFrame:
     for name, cells in table.items():
         if name == LAST_COLUMN:
             require(cells.notna(), name, "there")
-        elif name.startswith("chrom"):
+        elif name.startswith(_NAMES):
             require(cells.notna(), name, "a name")
             columns[name] = cells.map(str.strip)
         elif name == "strand":

@@ -10,11 +10,14 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..genome import Assembly, Region
+from ..metrics import ratio
 from . import StrPath
 from ._input import input_file
 from ._scratch import Scratch
 from .bedgraph import IntervalTrack
 from .bigwig import BigWigTrack, is_bigwig, open_bigwig
+
+_CONTINUOUS = 0.9
 
 
 class Track(Protocol):
@@ -29,15 +32,20 @@ class Track(Protocol):
 
 
 @contextmanager
-def open_track(path: StrPath, genome: Assembly, scratch_folder: Path) -> Iterator[Track]:
-    """Open a bigWig, bedGraph or narrowPeak file, and check that it belongs to `genome`."""
+def open_track(
+    path: StrPath, genome: Assembly, scratch_folder: Path, raw: bool = False
+) -> Iterator[Track]:
+    """Open a bigWig, bedGraph or peak file, and check that it belongs to `genome`.
+
+    A `raw` track need not be accessibility: it may be negative, and has NaN where there is no data.
+    """
     path = input_file(path)
     if is_bigwig(path):
         with closing(open_bigwig(path)) as file:
-            yield _checked(BigWigTrack(path, file, genome), genome)
+            yield _checked(BigWigTrack(path, file, genome, raw), genome)
     else:
         with closing(Scratch(scratch_folder, path)) as scratch:
-            yield _checked(IntervalTrack(path, scratch, genome), genome)
+            yield _checked(IntervalTrack(path, scratch, genome, raw), genome)
 
 
 def _checked(track: Track, genome: Assembly) -> Track:
@@ -56,12 +64,20 @@ def has_signal(track: Track, region: Region) -> bool:
 
 
 def bin_means(track: Track, region: Region, binsize: int) -> NDArray[np.float64]:
-    """The mean signal in each bin of a region; 0 on a chromosome that the track lacks."""
+    """The mean signal in each bin of a region; NaN on a chromosome that the track lacks.
+
+    Where a track nearly fills the bins that it touches, its gaps are missing data. Otherwise it
+    is peaks or reads, and its gaps are zeros.
+    """
     if region.chrom not in track.chroms:
-        return np.zeros(region.bins(binsize))
-    means = []
+        return np.full(region.bins(binsize), np.nan)
+    parts = []
     for piece in region.split(binsize * max(1_000_000 // binsize, 1)):
-        starts = np.arange(0, piece.length, binsize)
-        sums = np.add.reduceat(track.fetch(piece), starts, dtype=np.float64)
-        means.append(sums / np.diff(starts, append=piece.length))
-    return np.concatenate(means)
+        signal, starts = track.fetch(piece), np.arange(0, piece.length, binsize)
+        known = ~np.isnan(signal)
+        signal[~known] = 0
+        totals = (np.add.reduceat(values, starts, dtype=np.float64) for values in (signal, known))
+        parts.append([*totals, np.diff(starts, append=piece.length)])
+    sums, covered, widths = np.hstack(parts)
+    is_continuous = covered.sum() > _CONTINUOUS * widths[covered > 0].sum()
+    return ratio(sums, covered if is_continuous else widths)

@@ -29,3 +29,13 @@ def running_on(name: str, threads: int = 1) -> Iterator[torch.device]:
         yield torch.device(match[0])
     finally:
         torch.set_num_threads(earlier)
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """In hardware: emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    # Older releases of torch have no public way to ask.
+    return hasattr(torch.cpu, "get_capabilities") and torch.cpu.get_capabilities().get(
+        "avx512_bf16", False
+    )

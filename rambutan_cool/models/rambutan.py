@@ -5,7 +5,7 @@ it, a pair's logit is `weights . relu(left[i] + right[j] + distance[j - i]) + bi
 """
 
 import copy
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -16,10 +16,14 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
+from ..errors import InputError
+from ..inputs import Inputs
 from ..io.model_file import StoredModel
-from ..loci import Loci
+from ..loci import BaseReader, Loci
+from ..pixels import Value
 from . import rambutan_cpu, rambutan_gpu
 from .devices import running_on
+from .protocols import Offer
 from .rambutan_network import HIDDEN, LOCUS_BASES, PUBLISHED_BAND, Arm, RambutanNetwork, dnase_codes
 
 _LOWEST_LOGIT = -80  # exp() stays finite in float32, and no probability becomes 0
@@ -35,6 +39,10 @@ class Rambutan:
     track_unit: float = 1.0
     """The track's value that counts as a fold change of 1."""
 
+    def __post_init__(self) -> None:
+        self.margin, self.takes_references = 0, False
+        self.offers: Mapping[Value, Offer] = {"probability": Offer(self.binsize, self.min_dist)}
+
     @staticmethod
     def from_file(stored: StoredModel) -> "Rambutan":
         record = stored.record
@@ -47,8 +55,19 @@ class Rambutan:
         unit = float(record["input_scaling"]["unit"])
         return Rambutan(network, stored.identity, binsize, nearest, farthest, unit)
 
+    def reader(self, inputs: Inputs) -> BaseReader:
+        genome = inputs.genome
+        if genome.fasta is None or genome.motif_file or inputs.extra_tracks:
+            raise InputError(
+                f"{self.identity['file']} reads only --fasta and one accessibility track; "
+                "drop --motifs and --track, or use the bundled model"
+            )
+        return BaseReader(genome.fasta, inputs.track)
+
     @contextmanager
-    def on_device(self, device: str) -> Iterator["RambutanScorer"]:
+    def on_device(
+        self, device: str, value: Value = "probability", binsize: int | None = None
+    ) -> Iterator["RambutanScorer"]:
         with running_on(device) as place:
             yield RambutanScorer(self, place)
 
@@ -85,20 +104,30 @@ class RambutanScorer:
         self._bias = float(bias)
 
     def embed(self, loci: Loci) -> NDArray[np.float32]:
-        return self.embed_codes(
-            loci.bases, track_codes(loci.signal, self._track_unit), loci.unmasked
-        )
+        return self.embed_samples([loci])[:, 0]
+
+    def embed_samples(self, samples: Sequence[Loci]) -> NDArray[np.float32]:
+        codes = np.stack([track_codes(loci.signal, self._track_unit) for loci in samples], axis=1)
+        return self.embed_codes(samples[0].bases, codes, samples[0].unmasked)
 
     def embed_codes(
         self, bases: NDArray[np.uint8], codes: NDArray[np.uint8], unmasked: NDArray[np.bool_]
     ) -> NDArray[np.float32]:
-        embeddings = np.zeros((len(bases), 2 * HIDDEN), np.float32)
+        """`codes` and the result have a sample as their second axis. The bases are read once."""
+        loci, samples = codes.shape[:2]
+        embeddings = np.zeros((loci, samples, 2 * HIDDEN), np.float32)
         if unmasked.any():
             width = bases.shape[1] // LOCUS_BASES
-            windows = [x.reshape(len(bases) * width, -1) for x in (bases, codes)]
+            by_window = codes.reshape(loci, samples, width, -1).swapaxes(1, 2)
+            windows = [
+                bases.reshape(loci * width, -1),
+                by_window.reshape(loci * width, samples, -1),
+            ]
             maxima = self._in_batches(self._maxima, windows, np.flatnonzero(unmasked.repeat(width)))
-            maxima = maxima.reshape(-1, width, maxima.shape[1]).max(axis=1)
-            embeddings[unmasked] = self._in_batches(self._shares, [maxima], np.arange(len(maxima)))
+            maxima = maxima.reshape(-1, width, *maxima.shape[1:]).max(axis=1)
+            maxima = maxima.reshape(-1, maxima.shape[2])
+            shares = self._in_batches(self._shares, [maxima], np.arange(len(maxima)))
+            embeddings[unmasked] = shares.reshape(-1, samples, 2 * HIDDEN)
         return embeddings
 
     def _in_batches(
@@ -114,7 +143,7 @@ class RambutanScorer:
         return torch.cat(results)[: len(rows)].cpu().numpy()
 
     def _maxima(self, bases: Tensor, codes: Tensor) -> Tensor:
-        return torch.cat([arm(bases, codes) for arm in self._arms], dim=1)
+        return torch.cat([arm(bases, codes) for arm in self._arms], dim=2)
 
     def _shares(self, maxima: Tensor) -> Tensor:
         sides = zip(maxima.chunk(2, dim=1), self._dense, self._arm_shares, strict=True)

@@ -6,7 +6,6 @@ The thin layers between them would be bound by memory, so they are fused here.
 
 from collections.abc import Callable
 from functools import partial
-from typing import cast
 
 import numpy as np
 import torch
@@ -17,6 +16,7 @@ from torch.nn import functional
 from .._jit import kernel
 from ..loci import UNKNOWN_BASE
 from .rambutan_network import (
+    ARM_FILTERS,
     DNASE_BITS,
     HIDDEN,
     LOCUS_BASES,
@@ -24,7 +24,6 @@ from .rambutan_network import (
     SEQUENCE_FILTERS,
     SEQUENCE_KERNEL,
     Arm,
-    Normalised,
 )
 
 _CACHED_LOCI = 32  # as many as keep their activations in the cache
@@ -34,12 +33,10 @@ _PADDING = SEQUENCE_KERNEL // 2
 _ZERO = np.float32(0)
 
 
-def _convolution(block: Normalised) -> Callable[[Tensor], Tensor]:
+def _convolution(weight: Tensor, bias: Tensor, padding: int = 0) -> Callable[[Tensor], Tensor]:
     """A folded convolution, without its ReLU, on channels-last images one pixel high."""
-    weight, bias = block.folded()
     weight = weight[:, :, None].contiguous(memory_format=torch.channels_last)
-    padding = (0, *cast(tuple[int], block.layer.padding))
-    return partial(functional.conv2d, weight=weight, bias=bias, padding=padding)
+    return partial(functional.conv2d, weight=weight, bias=bias, padding=(0, padding))
 
 
 def _image_buffer(positions: int, channels: int) -> tuple[NDArray[np.float32], Tensor]:
@@ -49,7 +46,7 @@ def _image_buffer(positions: int, channels: int) -> tuple[NDArray[np.float32], T
 
 
 class FusedArm:
-    """Computes the `window_maxima` of an `Arm` in evaluation mode, for `BATCH_LOCI` windows."""
+    """The maxima of an `Arm` in evaluation mode, for `BATCH_LOCI` windows in each sample."""
 
     def __init__(self, arm: Arm) -> None:
         # On one-hot input a convolution is a look-up: of its first four bases, plus its last three.
@@ -57,23 +54,39 @@ class FusedArm:
         taps = functional.pad(weight, (0, 0, 0, 1)).permute(2, 1, 0)
         self._first_four = _sums_by_word(taps[:4]) + bias.numpy()
         self._last_three = _sums_by_word(taps[4:])
-        every_code = torch.arange(1 << DNASE_BITS)[None]
-        self._dnase = arm.dnase_features(every_code)[0, :, 0].T.contiguous().numpy()
-        self._sequence2 = _convolution(arm.sequence2)
-        self._joint1, self._joint2 = _convolution(arm.joint1), _convolution(arm.joint2)
+        # The first joint layer is linear: the sequence's share serves every sample, and the
+        # track's is another look-up.
+        weight, bias = arm.joint1.folded()
+        of_sequence, of_dnase = weight.split(SEQUENCE_FILTERS, dim=1)
+        every_code = arm.dnase_features(torch.arange(1 << DNASE_BITS)[None])[0, :, 0]
+        self._dnase = torch.einsum("fbt,bc->tcf", of_dnase, every_code).contiguous().numpy()
+        self._sequence2 = _convolution(*arm.sequence2.folded(), padding=_PADDING)
+        self._joint1, self._joint2 = (
+            _convolution(of_sequence, bias),
+            _convolution(*arm.joint2.folded()),
+        )
 
     def __call__(self, bases: Tensor, codes: Tensor) -> Tensor:
         # Every torch call takes the GIL twice, so the loop makes as few as it can.
+        _, samples, places = codes.shape
         first, first_image = _image_buffer(LOCUS_BASES // POOL, SEQUENCE_FILTERS)
-        joint, joint_image = _image_buffer(codes.shape[1], SEQUENCE_FILTERS + DNASE_BITS)
-        maxima = []
-        batches = (x.numpy().reshape(-1, _CACHED_LOCI, x.shape[1]) for x in (bases, codes))
-        for some_bases, some_codes in zip(*batches, strict=True):
-            _look_up_and_pool(some_bases, self._first_four, self._last_three, first)
-            second = self._sequence2(first_image).numpy()[:, :, 0].transpose(0, 2, 1)
-            _pool_and_join(np.ascontiguousarray(second), some_codes, self._dnase, joint)
-            maxima.append(self._joint2(self._joint1(joint_image).relu_()).amax(dim=(2, 3)))
-        return torch.cat(maxima).relu_()
+        pooled, pooled_image = _image_buffer(places, SEQUENCE_FILTERS)
+        joint, joint_image = _image_buffer(places - 2, ARM_FILTERS)
+        maxima = np.empty((len(bases), samples, ARM_FILTERS), np.float32)
+        all_bases, all_codes = bases.numpy(), codes.numpy()
+        for top in range(0, len(bases), _CACHED_LOCI):
+            some = slice(top, top + _CACHED_LOCI)
+            _look_up_and_pool(all_bases[some], self._first_four, self._last_three, first)
+            _pool(_as_array(self._sequence2(first_image)), pooled)
+            shared = _as_array(self._joint1(pooled_image))
+            for sample in range(samples):
+                _add_track(shared, all_codes[some], sample, self._dnase, joint)
+                _highest(_as_array(self._joint2(joint_image)), sample, maxima[some])
+        return torch.from_numpy(maxima)
+
+
+def _as_array(image: Tensor) -> NDArray[np.float32]:
+    return np.ascontiguousarray(image.numpy()[:, :, 0].transpose(0, 2, 1))
 
 
 def _sums_by_word(taps: Tensor) -> NDArray[np.float32]:
@@ -115,23 +128,42 @@ def _look_up_and_pool(
 
 
 @kernel
-def _pool_and_join(
-    sequence: NDArray[np.float32],
-    codes: NDArray[np.uint8],
-    dnase: NDArray[np.float32],
-    out: NDArray[np.float32],
-) -> None:
-    for locus in range(codes.shape[0]):
-        for window in range(codes.shape[1]):
+def _pool(sequence: NDArray[np.float32], out: NDArray[np.float32]) -> None:
+    for locus in range(out.shape[0]):
+        for window in range(out.shape[1]):
             at = window * POOL
             for channel in range(SEQUENCE_FILTERS):
                 out[locus, window, channel] = max(
                     max(sequence[locus, at, channel], _ZERO),
                     max(sequence[locus, at + 1, channel], sequence[locus, at + 2, channel]),
                 )
-            code = codes[locus, window]
-            for channel in range(DNASE_BITS):
-                out[locus, window, SEQUENCE_FILTERS + channel] = dnase[code, channel]
+
+
+@kernel
+def _add_track(
+    shared: NDArray[np.float32],
+    codes: NDArray[np.uint8],
+    sample: int,
+    taps: NDArray[np.float32],
+    out: NDArray[np.float32],
+) -> None:
+    for locus in range(out.shape[0]):
+        own = codes[locus, sample]
+        for at in range(out.shape[1]):
+            a, b, c = own[at], own[at + 1], own[at + 2]
+            for channel in range(ARM_FILTERS):
+                track = taps[0, a, channel] + taps[1, b, channel] + taps[2, c, channel]
+                out[locus, at, channel] = max(shared[locus, at, channel] + track, _ZERO)
+
+
+@kernel
+def _highest(features: NDArray[np.float32], sample: int, out: NDArray[np.float32]) -> None:
+    for locus in range(features.shape[0]):
+        best = np.zeros(ARM_FILTERS, np.float32)  # which is also the ReLU
+        for at in range(features.shape[1]):
+            for channel in range(ARM_FILTERS):
+                best[channel] = max(best[channel], features[locus, at, channel])
+        out[locus, sample] = best
 
 
 def pair_sums(left: Tensor, right: Tensor, distance: Tensor, weights: Tensor) -> Tensor:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import cast
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -20,7 +21,12 @@ def without_cudnn(arm: Arm) -> Callable[[Tensor, Tensor], Tensor]:
     for name, block in list(arm.named_children()):
         if isinstance(block, Normalised) and isinstance(block.layer, nn.Conv1d):
             setattr(arm, name, _WindowProduct(block))
-    return arm.window_maxima
+
+    def maxima(bases: Tensor, codes: Tensor) -> Tensor:
+        sequence = arm.sequence_features(bases)
+        return torch.stack([arm.joint_maxima(sequence, own) for own in codes.unbind(1)], dim=1)
+
+    return maxima
 
 
 class _WindowProduct(nn.Module):

@@ -124,14 +124,17 @@ class Arm(nn.Module):
         features: Tensor = self.dnase(_as_image(bits.float()))
         return features
 
-    def window_maxima(self, bases: Tensor, codes: Tensor) -> Tensor:
+    def sequence_features(self, bases: Tensor) -> Tensor:
+        if not self.sees_sequence:
+            shape = len(bases), LOCUS_BASES // DNASE_POOL, SEQUENCE_FILTERS
+            return _as_image(torch.zeros(shape, device=bases.device))
+        one_hot = torch.eye(5, 4, device=bases.device)[bases.int()]
+        features: Tensor = self.sequence2(self.sequence1(_as_image(one_hot), POOL), POOL)
+        return features
+
+    def joint_maxima(self, sequence: Tensor, codes: Tensor) -> Tensor:
         """Each filter's highest value in each window of `LOCUS_BASES`."""
         dnase = self.dnase_features(codes) * self.sees_dnase
-        if self.sees_sequence:
-            one_hot = torch.eye(5, 4, device=bases.device)[bases.int()]
-            sequence = self.sequence2(self.sequence1(_as_image(one_hot), POOL), POOL)
-        else:
-            sequence = _as_image(dnase.new_zeros(*codes.shape, SEQUENCE_FILTERS))
         joint = self.joint1(torch.cat([sequence, dnase], dim=1))
         joint = self.joint2(joint)
         return functional.max_pool2d(joint, joint.shape[2:]).flatten(1)
@@ -139,7 +142,7 @@ class Arm(nn.Module):
     def maxima(self, bases: Tensor, codes: Tensor) -> Tensor:
         """A row a locus, which may be several windows wide."""
         windows = bases.reshape(-1, LOCUS_BASES)
-        maxima = self.window_maxima(windows, codes.reshape(len(windows), -1))
+        maxima = self.joint_maxima(self.sequence_features(windows), codes.reshape(len(windows), -1))
         return maxima.reshape(len(bases), -1, ARM_FILTERS).amax(dim=1)
 
     def forward(self, bases: Tensor, codes: Tensor) -> Tensor:

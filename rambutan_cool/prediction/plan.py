@@ -7,28 +7,52 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ..errors import InputError
-from ..genome import BinGrid, Region, diagonals_between, parse_distance
-from ..io.fasta import Fasta
+from ..genome import BinGrid, Region, describe, diagonals_between, parse_distance
+from ..inputs import Inputs
+from ..io.fasta import MAX_CHROM_LENGTH
 from ..io.tracks import Track, has_signal
-from ..models import ContactModel
+from ..models import ContactModel, Reader
+from ..pixels import Value
+from ..pyramid import check_level
 from ..view import Request, locate, merged, shared
 
 logger = logging.getLogger(__name__)
 
 
-def band_diagonals(
-    model: ContactModel, min_dist: int | str | None, max_dist: int | str | None
-) -> range:
-    """The diagonals from `min_dist` to `max_dist`, inclusive."""
-    nearest = model.min_dist if min_dist is None else parse_distance(min_dist)
+class Target(NamedTuple):
+    """What the model is to give, and the resolution to coarsen that to."""
+
+    value: Value
+    binsize: int
+    diagonals: range
+    resolution: int
+
+
+def choose_target(
+    model: ContactModel,
+    value: Value | None,
+    resolution: int | str | None,
+    min_dist: int | str | None,
+    max_dist: int | str | None,
+) -> Target:
+    name, value = model.identity["file"], value or next(iter(model.offers))
+    if value not in model.offers:
+        raise InputError(
+            f"{name} cannot predict {value!r}; use --value {' or '.join(model.offers)}"
+        )
+    offer = model.offers[value]
+    resolution = offer.binsize if resolution is None else parse_distance(resolution)
+    check_level(offer.binsize, resolution)
+    binsize = offer.binsize if resolution % model.binsize else model.binsize
+    nearest = offer.min_dist if min_dist is None else parse_distance(min_dist)
     farthest = model.max_dist if max_dist is None else parse_distance(max_dist)
     for distance in (nearest, farthest):
-        if not model.min_dist <= distance <= model.max_dist:
+        if not offer.min_dist <= distance <= model.max_dist:
             raise InputError(
-                f"{model.identity['file']} never saw a distance of {distance:,} bp; keep "
-                f"--min-dist and --max-dist within {model.min_dist:,} to {model.max_dist:,}"
+                f"{name} never saw a distance of {distance:,} bp; keep "
+                f"--min-dist and --max-dist within {offer.min_dist:,} to {model.max_dist:,}"
             )
-    return diagonals_between(nearest, farthest, model.binsize)
+    return Target(value, binsize, diagonals_between(nearest, farthest, binsize), resolution)
 
 
 class Span(NamedTuple):
@@ -44,7 +68,7 @@ class Plan:
     diagonals: range
     binsize: int
     skipped: list[str]
-    """The contigs that were left out because the track has nothing on them."""
+    """The contigs that were left out because the inputs have too little on them."""
 
     def bins(self, region: Region) -> int:
         return region.bins(self.binsize)
@@ -66,28 +90,27 @@ class Plan:
 
 
 def make_plan(
-    genome: Fasta,
-    track: Track,
-    request: Request | None,
-    diagonals: range,
-    *,
-    binsize: int,
-    resolution: int,
+    inputs: Inputs, reader: Reader, request: Request | None, target: Target, has_margins: bool
 ) -> Plan:
-    """Check the request against the inputs. Regions grow to whole bins of `resolution`."""
+    """Check the request against the inputs. Regions grow to whole bins of the output."""
+    genome, track = inputs.genome, inputs.track
+    _, binsize, diagonals, resolution = target
     regions = locate(request, genome.chromsizes, genome.path)
     kept, skipped = [], set()
     for region in regions:
-        length = genome.chromsizes[region.chrom]
         if has_signal(track, region):
             kept.append(BinGrid(genome.chromsizes, resolution).grown(region))
-        elif region.length == length or region.chrom not in track.chroms:
+        elif region.length == genome.chromsizes[region.chrom] or region.chrom not in track.chroms:
             skipped.add(region.chrom)
         else:
             raise _no_signal(track, region)
     if not kept:
         raise _no_signal(track, regions[0] if len(regions) == 1 else "any of the chromosomes")
-    spans = _spans(kept, genome.chromsizes, reach=diagonals[-1] * binsize)
+    usable = set(reader.usable(list(dict.fromkeys(region.chrom for region in kept))))
+    skipped |= {region.chrom for region in kept} - usable
+    # Tiles with margins lie on their chromosome's own grid, so regions must share them.
+    gap = MAX_CHROM_LENGTH if has_margins else diagonals[-1] * binsize
+    spans = _spans([region for region in kept if region.chrom in usable], genome.chromsizes, gap)
     spans = [span for span in spans if span.extent.length > diagonals.start * binsize]
     if not spans:
         raise InputError(
@@ -97,11 +120,13 @@ def make_plan(
     return Plan(spans, diagonals, binsize, sorted(skipped))
 
 
-def log_skipped(plan: Plan, track: Track) -> None:
+def log_skipped(plan: Plan, inputs: Inputs) -> None:
     if count := len(plan.skipped):
-        names = ", ".join(plan.skipped[:5]) + (", ..." if count > 5 else "")
+        lack = f"without enough signal in {inputs.track.path}"
+        if inputs.genome.motif_file:
+            lack += f", or motifs in {inputs.genome.motif_file}"
         contigs = "contig" if count == 1 else "contigs"
-        logger.warning("Skipped %d %s without signal in %s: %s", count, contigs, track.path, names)
+        logger.warning("Skipped %d %s %s: %s", count, contigs, lack, describe(plan.skipped, 5))
 
 
 def _no_signal(track: Track, where: object) -> InputError:
@@ -110,9 +135,9 @@ def _no_signal(track: Track, where: object) -> InputError:
     )
 
 
-def _spans(regions: list[Region], chromsizes: Mapping[str, int], reach: int) -> list[Span]:
-    """Group regions that a pair can bridge, in the genome's order."""
+def _spans(regions: list[Region], chromsizes: Mapping[str, int], gap: int) -> list[Span]:
+    """Group regions no more than `gap` apart, in the genome's order."""
     wanted = merged(regions, chromsizes)
     by_chrom = {chrom: list(parts) for chrom, parts in groupby(wanted, lambda part: part.chrom)}
-    extents = merged(wanted, chromsizes, gap=reach)
+    extents = merged(wanted, chromsizes, gap)
     return [Span(extent, shared(by_chrom[extent.chrom], [extent])) for extent in extents]

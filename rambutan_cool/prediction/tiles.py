@@ -1,11 +1,11 @@
 """From loci to rows of the map, in two rounds of independent tasks.
 
-The first embeds each tile of loci. The second scores each tile against itself and the tiles
-after it, so no locus is embedded twice.
+The first embeds each tile of loci. The second scores each tile: with its own margins if the model
+has them, and otherwise against the tiles after it, so that no locus is embedded twice.
 """
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -13,28 +13,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..band import Band, partners
+from ..band import Band, padded, partners
 from ..genome import BinGrid
-from ..io.fasta import Fasta
-from ..io.tracks import Track
-from ..loci import Loci, read_loci
-from ..models import Scorer
+from ..loci import Tile
+from ..models import Reader, Scorer
 from ..parallel import Map
 from ..pixels import Pixels, Rows, round_for_storage
 from .plan import Plan
-
-TILE_LOCI = 512
-
-
-class _Place(NamedTuple):
-    span: int
-    first_bin: int
-
-
-class _Embedded(NamedTuple):
-    place: _Place
-    embeddings: NDArray[np.float32]
-    unmasked: NDArray[np.bool_]
 
 
 class ScoredTile(NamedTuple):
@@ -42,38 +27,56 @@ class ScoredTile(NamedTuple):
     loci: int
 
 
+class Ready(NamedTuple):
+    """A tile with its partners. `first_bin` counts over the genome."""
+
+    first_bin: int
+    rows: int
+    embeddings: Any
+    unmasked: NDArray[np.bool_]
+
+    def band(self, scorer: Scorer, diagonals: range) -> NDArray[np.float32]:
+        values = scorer.score(self.embeddings, diagonals)
+        if not self.unmasked.all():
+            values[~self.unmasked[: self.rows]] = np.nan
+            values[partners(~self.unmasked, self.rows, diagonals)] = np.nan
+        return values
+
+
 def score_tiles(
-    genome: Fasta, track: Track, plan: Plan, scorer: Scorer, map_tasks: Map
+    reader: Reader, grid: BinGrid, plan: Plan, scorer: Scorer, map_tasks: Map
 ) -> Iterator[ScoredTile]:
-    embedded = map_tasks(partial(_embed, scorer), _read_tiles(genome, track, plan))
-    windows = _with_partners(embedded, -(-plan.diagonals[-1] // _tile_loci(plan)))
+    windows = embedded_windows(reader, grid, plan, scorer.embed, map_tasks)
     return map_tasks(partial(_score, scorer, plan.diagonals), windows)
 
 
-def _tile_loci(plan: Plan) -> int:
-    return max(TILE_LOCI * 1000 // plan.binsize, 1)
+def embedded_windows(
+    reader: Reader, grid: BinGrid, plan: Plan, embed: Callable[[Any], Any], map_tasks: Map
+) -> Iterator[list[Tile]]:
+    embedded = map_tasks(partial(_embed, embed), _read_tiles(reader, grid, plan))
+    return _with_partners(embedded, reach=plan.diagonals[-1])
 
 
-def _read_tiles(genome: Fasta, track: Track, plan: Plan) -> Iterator[tuple[_Place, Loci]]:
-    grid = BinGrid(genome.chromsizes, plan.binsize)
+def _read_tiles(reader: Reader, grid: BinGrid, plan: Plan) -> Iterator[tuple[int, Tile]]:
+    """Each tile with its span's number, and its first bin counted over the genome."""
     for number, span in enumerate(plan.spans):
-        for tile in span.extent.split(_tile_loci(plan) * plan.binsize):
-            place = _Place(number, grid.bin_id(tile.chrom, tile.start))
-            yield place, read_loci(genome, track, tile, span.wanted, plan.binsize)
+        offset = grid.bin_id(span.extent.chrom, 0)
+        for tile in reader.tiles(span.wanted, plan.binsize, plan.diagonals[-1]):
+            yield number, tile._replace(first_bin=offset + tile.first_bin)
 
 
-def _embed(scorer: Scorer, tile: tuple[_Place, Loci]) -> _Embedded:
-    place, loci = tile
-    return _Embedded(place, scorer.embed(loci), loci.unmasked)
+def _embed(embed: Callable[[Any], Any], task: tuple[int, Tile]) -> tuple[int, Tile]:
+    span, tile = task
+    return span, tile._replace(loci=embed(tile.loci))
 
 
-def _with_partners(tiles: Iterable[_Embedded], count: int) -> Iterator[list[_Embedded]]:
-    """Each tile, followed by the next `count` tiles of its span."""
-    for _, span in groupby(tiles, key=lambda tile: tile.place.span):
-        window: deque[_Embedded] = deque()
-        for tile in span:
+def _with_partners(tiles: Iterable[tuple[int, Tile]], reach: int) -> Iterator[list[Tile]]:
+    """Each tile, followed by as many of its span's tiles as it needs for the next `reach` loci."""
+    for _, span in groupby(tiles, key=lambda task: task[0]):
+        window: deque[Tile] = deque()
+        for _, tile in span:
             window.append(tile)
-            if len(window) > count:
+            while window and sum(len(part.unmasked) for part in window) >= window[0].rows + reach:
                 yield list(window)
                 window.popleft()
         while window:
@@ -81,24 +84,25 @@ def _with_partners(tiles: Iterable[_Embedded], count: int) -> Iterator[list[_Emb
             window.popleft()
 
 
-def _score(scorer: Scorer, diagonals: range, window: list[_Embedded]) -> ScoredTile:
-    tile = window[0]
-    rows, first_bin = len(tile.unmasked), tile.place.first_bin
+def joined(window: list[Tile], reach: int) -> Ready:
+    first_bin, rows, embeddings, unmasked = window[0]
+    if len(unmasked) < rows + reach:
+        embeddings = _join([part.loci for part in window], rows + reach)
+        unmasked = _join([part.unmasked for part in window], rows + reach)
+    return Ready(first_bin, rows, embeddings, unmasked)
+
+
+def _score(scorer: Scorer, diagonals: range, window: list[Tile]) -> ScoredTile:
+    first_bin, rows, _, unmasked = window[0]
     pixels = Pixels.empty()
-    if tile.unmasked.any():
-        loci = rows + diagonals[-1]
-        values = scorer.score(_join([part.embeddings for part in window], loci), diagonals)
-        masked = ~_join([part.unmasked for part in window], loci)
-        if masked.any():
-            values[masked[:rows]] = np.nan
-            values[partners(masked, rows, diagonals)] = np.nan
+    if unmasked[:rows].any():
+        values = joined(window, diagonals[-1]).band(scorer, diagonals)
         pixels = Band(values, first_bin, diagonals.start).to_pixels()
         round_for_storage(pixels.values)
-    return ScoredTile(Rows(pixels, first_bin + np.flatnonzero(tile.unmasked)), rows)
+    return ScoredTile(Rows(pixels, first_bin + np.flatnonzero(unmasked[:rows])), rows)
 
 
 def _join(parts: list[NDArray[Any]], length: int) -> NDArray[Any]:
     """The first `length` rows of `parts`, with zeros past the end of the span."""
-    missing = max(0, length - sum(map(len, parts)))
-    zeros = np.zeros((missing, *parts[0].shape[1:]), parts[0].dtype)
-    return np.concatenate([*parts, zeros])[:length]
+    joined = np.concatenate(parts)
+    return joined[:length] if len(joined) >= length else padded(joined, range(length), 0)

@@ -27,8 +27,11 @@ Floats = NDArray[np.float64]
 _Run = list[Callable[[], NDArray[Any]]]
 
 
-def balance(counts: CountMap, scratch: Scratch, map_tasks: Map) -> Floats:
-    """Weights, up to a constant; NaN for masked bins."""
+def balance(counts: CountMap, scratch: Scratch, map_tasks: Map, or_coverage: bool) -> Floats:
+    """Weights, up to a constant; NaN for masked bins.
+
+    With `or_coverage`, a map too sparse to balance is weighted by each bin's total instead.
+    """
     size = len(counts.bins)
     runs, pixels = [], np.zeros(size, np.int64)
     for run in counts.contacts():
@@ -43,7 +46,8 @@ def balance(counts: CountMap, scratch: Scratch, map_tasks: Map) -> Floats:
     def row_sums(weights: Floats) -> Floats:
         return weights * sum(map_tasks(partial(_sums_of_share, weights), shares))
 
-    kept = (pixels >= _MIN_PIXELS) & ~_too_low(row_sums(np.ones(size)), counts.bins.chrom_offsets)
+    coverage = row_sums(np.ones(size))
+    kept = (pixels >= _MIN_PIXELS) & ~_too_low(coverage.copy(), counts.bins.chrom_offsets)
     weights, unevenness = kept.astype(np.float64), np.inf
     for _ in range(_ROUNDS):
         sums = row_sums(weights)
@@ -53,7 +57,10 @@ def balance(counts: CountMap, scratch: Scratch, map_tasks: Map) -> Floats:
         unevenness = found.std() / found.mean()
         if found.var() < _TOLERANCE:
             break
-    if not unevenness < _MAX_UNEVENNESS:
+    is_even = unevenness < _MAX_UNEVENNESS
+    if or_coverage and coverage.any() and not (is_even and kept[coverage > 0].mean() > 0.8):
+        return 1 / np.where(coverage > 0, coverage, np.nan)
+    if not is_even:
         raise InputError(
             f"{counts.name} is too sparse to balance; use a coarser resolution, "
             "or --clr-weight-name '' to ignore biases"

@@ -79,7 +79,9 @@ class BiasSource:
         for rows in chromosomes if self._row_sums else []:
             deque(self.contacts(rows), maxlen=0)
 
-    def biases(self, scratch: Scratch, map_tasks: Map) -> NDArray[np.float64]:
+    def biases(
+        self, scratch: Scratch, map_tasks: Map, or_coverage: bool = False
+    ) -> NDArray[np.float64]:
         """NaN for masked bins."""
         if self._known is not None:
             return self._known
@@ -94,7 +96,7 @@ class BiasSource:
             reason = f"has a {self.name!r} column that does not flatten its row sums"
         logger.warning("%s %s; balancing it in memory", self._counts.name, reason)
         self.name = "balanced in memory"
-        return _mean_one(1 / balance(self._counts, scratch, map_tasks))
+        return _mean_one(1 / balance(self._counts, scratch, map_tasks, or_coverage))
 
 
 def _mean_one(biases: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -57,7 +57,7 @@ class Calls:
 
         self._tested_bins = np.where(np.isnan(null.cis_factors), np.nan, 0).astype(np.float32)
         distances = np.array(diagonals) * reader.fine.binsize
-        self._untested_diagonals = (distances < space.min_dist) | (distances > space.max_dist)
+        self.tested_diagonals = (distances >= space.min_dist) & (distances <= space.max_dist)
         self._offsets = np.zeros(len(biases) + 1, np.int64)
         self._stored = StoredArray(scratch, self._records(scores))
         np.cumsum(self._offsets, out=self._offsets)
@@ -74,11 +74,8 @@ class Calls:
 
     def tested(self, region: Region) -> NDArray[np.bool_]:
         """For each of a region's bins."""
-        return np.asarray(self._reader.merge_bins(self._tested_bins + 1, region), bool)
-
-    @property
-    def tested_diagonals(self) -> NDArray[np.bool_]:
-        return ~self._untested_diagonals
+        tested: NDArray[np.bool_] = self._reader.merge_bins(self._tested_bins + 1, region) > 0
+        return tested
 
     def pairs(self, region: Region, rows: range) -> NDArray[Any]:
         """The calls in these rows: `bin1` and `bin2` from the region's start, and `neg_log10_q`."""
@@ -93,7 +90,7 @@ class Calls:
         """1 for a call, at this or a stricter `fdr`; 0 for another tested pair; otherwise NaN."""
         bins = self._reader.fine_bins(region)
         labels = outer(self._tested_bins[bins.start : bins.stop], rows, self._diagonals)
-        labels[:, self._untested_diagonals] = np.nan
+        labels[:, ~self.tested_diagonals] = np.nan
         calls = self.pairs(region, rows)
         calls = calls[calls["neg_log10_q"] >= -np.log10(fdr or self.fdr)]
         bin1, bin2 = calls["bin1"], calls["bin2"]

@@ -32,8 +32,14 @@ class MeasuredMap:
     """A map of raw counts, seen through the chromosome names and bins of `grid`."""
 
     def __init__(
-        self, source: CoolerSource, grid: BinGrid, grid_source: object, weight_name: str | None
+        self,
+        source: CoolerSource,
+        grid: BinGrid,
+        grid_source: object,
+        weight_name: str | None,
+        may_be_shallow: bool = False,
     ) -> None:
+        self._may_be_shallow = may_be_shallow
         self.counts = CountMap(source, level_for(source, grid.binsize))
         self.reader = BandReader(self.counts, grid, grid_source)
         self.path = self.counts.path
@@ -49,7 +55,7 @@ class MeasuredMap:
         chroms = dict.fromkeys(region.chrom for region in self.check(regions))
         grid = self.reader.grid
         self._bias_source.look_over(self.reader.fine_bins(grid.whole(chrom)) for chrom in chroms)
-        self.biases = self._bias_source.biases(scratch, map_tasks)
+        self.biases = self._bias_source.biases(scratch, map_tasks, self._may_be_shallow)
         self.unmasked = ~np.isnan(self.biases)
 
     def over(self, region: Region, diagonals: range) -> "MeasuredRegion":

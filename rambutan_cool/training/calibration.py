@@ -1,29 +1,29 @@
-"""From the logits of a class-weighted loss to probabilities."""
+"""From a network's outputs to probabilities."""
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize, special
 
+Floats = NDArray[np.floating]
 
-def platt(
-    logits: NDArray[np.float32],
-    labels: NDArray[np.float32],
-    weights: NDArray[np.float64],
-    shift: float,
-) -> tuple[float, float]:
-    """The slope and intercept that fit `labels` best, drawn toward 1 and `shift`.
 
-    `shift` alone undoes the class weights. The pull keeps a perfect separation finite.
+def logistic(design: Floats, labels: Floats, weights: Floats, start: Floats) -> NDArray[np.float64]:
+    """The logistic regression's terms, drawn toward `start`, which keeps a separation finite.
+
+    The first stays positive, so that the fit never reverses the network's order.
     """
-    start = np.array([1, shift])
-    design = np.column_stack([logits, np.ones(len(logits))])
 
-    def cost(line: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
-        fitted, pull = design @ line, line - start
+    def cost(terms: Floats) -> tuple[float, Floats]:
+        fitted, pull = design @ terms, terms - start
         loss = weights @ (np.logaddexp(0, fitted) - labels * fitted) + pull @ pull / 2
-        return loss, (weights * (special.expit(fitted) - labels)) @ design + pull
+        return float(loss), (weights * (special.expit(fitted) - labels)) @ design + pull
 
-    # A slope that stays positive keeps the pairs' order.
-    bounds = [(0.02, None), (None, None)]
-    slope, intercept = optimize.minimize(cost, start, jac=True, bounds=bounds).x
+    bounds = [(0.02, None)] + [(None, None)] * (len(start) - 1)
+    return np.asarray(optimize.minimize(cost, start, jac=True, bounds=bounds).x)
+
+
+def platt(logits: Floats, labels: Floats, weights: Floats, shift: float) -> tuple[float, float]:
+    """A slope and an intercept for logits. `shift` alone would undo the class weights."""
+    design = np.column_stack([logits, np.ones(len(logits))])
+    slope, intercept = logistic(design, labels, weights, np.array([1, shift]))
     return float(slope), float(intercept)

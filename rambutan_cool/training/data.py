@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import InputError
-from ..genome import Assembly, BinGrid, Region, describe
+from ..genome import BinGrid, Region, describe
+from ..inputs import Genome
 from ..io._scratch import Scratch
 from ..io.count_map import CountMap
 from ..io.tracks import Track, has_signal, open_track
@@ -27,8 +28,8 @@ logger = logging.getLogger(__name__)
 class Cell(NamedTuple):
     """A cell type, and the parts of the splits that its files cover."""
 
-    name: str
     track: Track
+    extra_tracks: list[Track]
     hic: MeasuredMap
     splits: Splits
     calls: Calls
@@ -45,7 +46,7 @@ class TrainingData:
 
 def open_data(
     stack: ExitStack,
-    genome: Assembly,
+    genome: Genome,
     samples: Sequence[Sample],
     splits: Splits,
     *,
@@ -65,9 +66,10 @@ def open_data(
         assert sample.hic is not None
         CountMap(sample.hic, binsize)  # calls are made at the model's own resolution
         hic = MeasuredMap(sample.hic, grid, genome.path, weight_name)
-        track = stack.enter_context(open_track(sample.accessibility, genome, folder))
-        covered = _covered(hic, track, splits.train + splits.valid, diagonals)
-        opened.append((sample.name, track, hic, covered))
+        paths = sample.accessibility, *sample.extra_tracks.values()
+        track, *extra = (stack.enter_context(open_track(path, genome, folder)) for path in paths)
+        regions = [region for region in splits.train + splits.valid if genome.has(region.chrom)]
+        opened.append((track, extra, hic, _covered(hic, track, regions, diagonals)))
 
     def within(regions: list[Region], covered: Iterable[Region]) -> list[Region]:
         parts = shared(regions, covered)
@@ -84,7 +86,7 @@ def open_data(
             "Hi-C and accessibility; choose another"
         )
     cells = []
-    for name, track, hic, covered in opened:
+    for track, extra, hic, covered in opened:
         own = Splits(*(within(part, covered) for part in splits))
         if not own.train:
             raise InputError(
@@ -93,9 +95,19 @@ def open_data(
             )
         hic.find_biases(covered, scratch, map_tasks)
         calls = Calls(hic, own.train + own.valid, diagonals, label_fdr, scratch, map_tasks)
-        cells.append(Cell(name, track, hic, own, calls))
+        cells.append(Cell(track, extra, hic, own, calls))
     _require_calls(cells, label_fdr)
     return TrainingData(grid, diagonals, cells, splits, scratch)
+
+
+def label_depth(data: TrainingData) -> int:
+    """The first sample's contacts in the band, for each megabase of its training regions."""
+    cell, contacts, bins = data.cells[0], 0.0, 0
+    for region in cell.splits.train:
+        measured = cell.hic.over(region, data.diagonals)
+        tested = int(np.isfinite(measured.biases).sum())
+        contacts, bins = contacts + float(np.nansum(measured.decay)) * tested, bins + tested
+    return round(contacts / max(bins, 1) * 1e6 / data.grid.binsize)
 
 
 def _covered(

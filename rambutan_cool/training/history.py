@@ -17,7 +17,7 @@ class Training:
 
     def __str__(self) -> str:
         best = self.history.set_index("step").loc[self.best_step]
-        figures = best.drop(["pairs", "seconds", "loss"]).to_dict()
+        figures = best.drop(["pairs", "seconds", "loss"]).dropna().to_dict()
         kept = f"step {self.best_step:,} of {self.history['step'].max():,}"
         return f"Wrote {self.model}: {kept}" + (f", validation {shown(figures)}" if figures else "")
 

@@ -1,6 +1,7 @@
 """The one training loop: steps, validation, stopping and checkpoints."""
 
 import math
+import sys
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -13,8 +14,9 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from ..errors import InputError
+from ..io.checkpoint import Checkpoint
+from ..models.devices import has_bfloat16
 from ..progress import progress_bar
-from .checkpoint import Checkpoint
 from .history import shown
 
 
@@ -23,17 +25,20 @@ class Recipe(Protocol):
 
     network: nn.Module
     optimizer: torch.optim.Optimizer
-    max_steps: int
+    stage_steps: list[int]
+    """The most steps of each stage. A stage starts from the best weights of the last."""
     steps_a_check: int
     patience: int
-    """The checks without improvement that end the training."""
+    """The checks without improvement that end a stage."""
+    mixed_on_cpu: bool
+    """Whether bfloat16 pays on a CPU that has instructions for it."""
 
     def learning_rate(self, progress: "Progress") -> float: ...
 
-    def loss(self, step: int, rng: np.random.Generator) -> tuple[Tensor, int]:
-        """A batch's loss, and how many pairs it held."""
+    def losses(self, stage: int, rng: np.random.Generator) -> Iterator[tuple[Tensor, int]]:
+        """The parts of a step's loss, each with how many pairs it held."""
 
-    def validate(self) -> dict[str, float]:
+    def validate(self, stage: int) -> dict[str, float]:
         """The first figure is the one to raise. Empty without validation regions."""
 
     def finish(self) -> tuple[dict[str, Tensor], dict[str, Any]]:
@@ -43,10 +48,12 @@ class Recipe(Protocol):
 @dataclass
 class Progress:
     step: int = 0
+    stage: int = 0
+    stage_start: int = 0
     pairs: int = 0
     seconds: float = 0
     best_step: int = 0
-    best: float = -math.inf
+    best: float | None = None
     stale_checks: int = 0
     history: list[dict[str, float]] = field(default_factory=list)
 
@@ -73,26 +80,31 @@ def fit(
         progress = Progress(**checkpoint.resumed.record["checkpoint"])
         best = _restore(recipe, checkpoint.resumed.arrays)
     losses = []
-    with progress_bar(recipe.max_steps, " steps", show, initial=progress.step) as bar:
-        while progress.step < recipe.max_steps and progress.stale_checks < recipe.patience:
+    with progress_bar(sum(recipe.stage_steps), " steps", show, initial=progress.step) as bar:
+        while progress.stage < len(recipe.stage_steps):
+            steps_left = progress.stage_start + recipe.stage_steps[progress.stage] - progress.step
+            if steps_left <= 0 or progress.stale_checks >= recipe.patience:
+                recipe.network.load_state_dict(_as_tensors(best, ""))
+                progress.stage, progress.stage_start = progress.stage + 1, progress.step
+                progress.best, progress.stale_checks = None, 0
+                continue
             losses.append(_step(recipe, progress, device, seed))
             if not math.isfinite(losses[-1]):
                 raise _diverged(progress, checkpoint)
             bar.update()
-            if progress.step % recipe.steps_a_check and progress.step < recipe.max_steps:
+            if (progress.step - progress.stage_start) % recipe.steps_a_check and steps_left > 1:
                 continue
             weights = as_arrays(recipe.network.state_dict())
             if not all(np.isfinite(array).all() for array in weights.values()):
                 raise _diverged(progress, checkpoint)
-            figures = recipe.validate()
+            figures = recipe.validate(progress.stage)
             if _note(progress, float(np.mean(losses)), figures):
                 best = weights
             checkpoint.save(_state(recipe, weights, best), asdict(progress))
             if show:
                 line = shown({"loss": progress.history[-1]["loss"]} | figures)
-                bar.write(f"step {progress.step:,}: {line}", file=bar.fp)
+                bar.write(f"step {progress.step:,}: {line}", file=sys.stderr)
             losses.clear()
-    recipe.network.load_state_dict(_as_tensors(best, ""))
     return progress
 
 
@@ -105,14 +117,19 @@ def _step(recipe: Recipe, progress: Progress, device: torch.device, seed: int) -
         group["lr"] = recipe.learning_rate(progress)
     recipe.network.train()
     recipe.optimizer.zero_grad()
-    mixed = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    with torch.autocast(device.type, torch.bfloat16, enabled=mixed):
-        loss, pairs = recipe.loss(progress.step, rng)
-    loss.backward()
+    mixed = has_bfloat16(device) and (device.type == "cuda" or recipe.mixed_on_cpu)
+    parts, total = recipe.losses(progress.stage, rng), torch.zeros((), device=device)
+    while True:
+        with torch.autocast(device.type, torch.bfloat16, enabled=mixed):
+            part = next(parts, None)
+        if part is None:
+            break
+        part[0].backward()  # at once, so that only one part's activations are ever held
+        total += part[0].detach()
+        progress.pairs += part[1]
     recipe.optimizer.step()
-    value = loss.item()
+    value = total.item()
     progress.step += 1
-    progress.pairs += pairs
     progress.seconds += time.perf_counter() - start
     return value
 
@@ -121,11 +138,12 @@ def _note(progress: Progress, loss: float, figures: dict[str, float]) -> bool:
     """Add a check to the history, and say whether its weights are the best so far."""
     done = {"step": progress.step, "pairs": progress.pairs, "seconds": progress.seconds}
     progress.history.append(done | {"loss": loss} | figures)
-    score = next(iter(figures.values()), progress.step)
+    score = float(np.nan_to_num(next(iter(figures.values()), progress.step)))
+    gain = math.inf if progress.best is None else score - progress.best
     # A gain in the fourth decimal is worth keeping, but not worth waiting for.
-    progress.stale_checks = 0 if score > progress.best + 1e-3 else progress.stale_checks + 1
-    if improved := score > progress.best or not progress.best_step:
-        progress.best, progress.best_step = float(np.nan_to_num(score)), progress.step
+    progress.stale_checks = 0 if gain > 1e-3 else progress.stale_checks + 1
+    if improved := gain > 0:
+        progress.best, progress.best_step = score, progress.step
     return improved
 
 

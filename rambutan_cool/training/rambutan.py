@@ -37,7 +37,7 @@ class RambutanRecipe:
     steps_a_check: int
     patience: int
     criterion: str
-    shares_convolutions = False
+    shares_convolutions = mixed_on_cpu = False
 
     def __init__(
         self, data: TrainingData, genome: Fasta, options: Options, device: torch.device
@@ -53,7 +53,7 @@ class RambutanRecipe:
         self._model = Rambutan(network.to(device), {}, binsize, *band, track_unit(data))
         self.network: nn.Module = network
         self._rate = options.learning_rate or self.default_rate
-        self.max_steps = options.max_steps or self.default_steps
+        self.stage_steps = [options.max_steps or self.default_steps]
         self.optimizer: torch.optim.Optimizer = torch.optim.Adam(network.parameters(), fused=True)
 
         places = [(c, r, part) for c in data.cells for part in (0, 1) for r in c.splits[part]]
@@ -108,7 +108,8 @@ class RambutanRecipe:
         logits, labels = [], []
         for stretch, rows in self._judged:
             bins = np.arange(rows.start, min(rows.stop + diagonals[-1], len(stretch.usable)))
-            embeddings = scorer.embed_codes(*stretch.inputs(bins), stretch.usable[bins])
+            bases, codes = stretch.inputs(bins)
+            embeddings = scorer.embed_codes(bases, codes[:, None], stretch.usable[bins])[:, 0]
             embeddings = padded(embeddings, range(len(rows) + diagonals[-1]), 0)
             band = stretch.labels(rows, diagonals)
             kept = (band == 1) | ((band == 0) & (rng.random(band.shape, np.float32) < share))
@@ -117,7 +118,7 @@ class RambutanRecipe:
         called = np.concatenate(labels)
         return np.concatenate(logits), called, np.where(called == 1, 1, 1 / share)
 
-    def validate(self) -> dict[str, float]:
+    def validate(self, stage: int) -> dict[str, float]:
         if not self._valid:
             return {}
         logits, labels, weights = self._judge()
@@ -168,7 +169,7 @@ class AllPairs(RambutanRecipe):
     def learning_rate(self, progress: Progress) -> float:
         return float(self._rate * 0.5 ** (progress.stale_checks // 3))
 
-    def loss(self, step: int, rng: np.random.Generator) -> tuple[Tensor, int]:
+    def losses(self, stage: int, rng: np.random.Generator) -> Iterator[tuple[Tensor, int]]:
         network, diagonals = self._model.network, self._diagonals
         span = max(diagonals.stop * 3 // 2, self.FEWEST_LOCI)
         stretch, bins, chances = self._draw(span, rng)
@@ -197,7 +198,7 @@ class AllPairs(RambutanRecipe):
         sides = network.left.dense(maxima), network.right.dense(maxima)
         logits = pair_logits(network, [*sides, network.distance_features(distances)], pairs)
         loss = functional.binary_cross_entropy_with_logits(logits, targets, shares, reduction="sum")
-        return loss, int(np.count_nonzero(weights))
+        yield loss, int(np.count_nonzero(weights))
 
     def _draw(
         self, span: int, rng: np.random.Generator
@@ -249,7 +250,7 @@ class PaperPairs(RambutanRecipe):
     def learning_rate(self, progress: Progress) -> float:
         return self._rate
 
-    def loss(self, step: int, rng: np.random.Generator) -> tuple[Tensor, int]:
+    def losses(self, stage: int, rng: np.random.Generator) -> Iterator[tuple[Tensor, int]]:
         # Wide bins get fewer pairs, so that a step's memory stays that of 1 kb.
         half = max(self.BATCH * LOCUS_BASES // self._model.binsize // 2, 8)
         calls = np.array([called.shape[1] for called in self._called])
@@ -265,7 +266,7 @@ class PaperPairs(RambutanRecipe):
                 parts.append((*inputs(left), *inputs(right), right - left, labels))
         *sides, offsets, targets = self._tensors(*map(np.concatenate, zip(*parts, strict=True)))
         logits = self._model.network(sides[:2], sides[2:], offsets * self._model.binsize)
-        return functional.binary_cross_entropy_with_logits(logits, targets), len(targets)
+        yield functional.binary_cross_entropy_with_logits(logits, targets), len(targets)
 
     def _others(self, at: int, count: int, rng: np.random.Generator) -> NDArray[np.int64]:
         """Tested pairs that are not calls, drawn evenly."""

@@ -1,43 +1,50 @@
 """From raw counts to a model file."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import pandas as pd
 
 from ..errors import InputError
-from ..genome import BinGrid, diagonals_between, parse_distance
+from ..genome import BinGrid, chrom_key
+from ..inputs import Genome, Sizes, model_tracks, open_genome
 from ..io import StrPath, one_or_more
 from ..io._atomic import Output
-from ..io._input import fingerprint
-from ..io.cool import CoolerSource, resolutions, split_uri
-from ..io.fasta import open_fasta
+from ..io._input import fingerprint, input_file
+from ..io.checkpoint import Checkpoint
+from ..io.cool import CoolerSource, split_uri
+from ..io.count_map import CountMap
 from ..io.model_file import write_model
+from ..io.tables import read_chromsizes
 from ..parallel import task_map, usable_cores
 from ..samples import Sample, one_track, read_samples
 from ..significance.biases import AUTO
 from ..significance.calls import check_fdr
 from ..view import read_request
-from .checkpoint import Checkpoint
-from .data import open_data
+from .data import TrainingData, label_depth, open_data
 from .history import Training
-from .options import Options
+from .options import Options, choose_band
 from .splits import asked_for
 
-MAX_RESOLUTION = 100_000
-MAX_DIAGONALS = 5000
+if TYPE_CHECKING:
+    import torch
+
+    from .loop import Recipe
 
 
 def train(
-    fasta: StrPath,
     out: StrPath,
     *,
-    arch: Literal["rambutan"],
+    arch: Literal["context", "rambutan"] = "context",
+    fasta: StrPath | None = None,
+    motifs: StrPath | None = None,
+    chrom_sizes: StrPath | None = None,
     hic: CoolerSource | None = None,
     dnase: StrPath | None = None,
     atac: StrPath | None = None,
+    track: Mapping[str, StrPath] | Sequence[str] = (),
     samples: StrPath | None = None,
     resolution: int | str | None = None,
     region: str | None = None,
@@ -62,21 +69,25 @@ def train(
     """Train a model on measured Hi-C, and write it as one file that `predict` can run.
 
     Args:
-        fasta: The genome: plain, gzip or bgzip.
         out: The `.safetensors` to write.
-        arch: The network.
+        arch: The network: `"context"`, or the paper's.
+        fasta: The genome: plain, gzip or bgzip.
+        motifs: A stranded BED file of CTCF motifs, which can stand in for `fasta`.
+        chrom_sizes: The chromosomes' lengths, without `fasta`; by default, those of the Hi-C.
         hic: Raw counts.
         dnase: The same cell type's accessibility: bigWig, bedGraph or narrowPeak.
         atac: The same, under another name.
+        track: Further tracks of that cell type, by name.
         samples: A sheet of several cell types, instead: columns `hic`, and `dnase` or `atac`.
-        resolution: The level of `hic` to train on: a multiple of 1 kb.
+        resolution: The level of `hic` to train on: a multiple of 1 kb. Of several, the context
+            network takes 25 kb by default.
         region: Where to train; by default, everywhere that is not held out.
         view_df: Several regions instead, as a viewframe or the path of a BED file.
         valid: Chromosomes or regions that decide when to stop; by default, the last tenth of the
             longest stretch. `"none"` trains for `max_steps`.
         test: Chromosomes or regions to leave unread.
-        min_dist: The shortest distance, inclusive; by default, 50 kb.
-        max_dist: The longest distance, inclusive; by default, 1 Mb.
+        min_dist: The shortest distance, inclusive, for the paper's network; by default, 50 kb.
+        max_dist: The longest distance, inclusive; by default, 2 Mb, or 1 Mb for the paper's.
         label_fdr: The false discovery rate of the Fit-Hi-C calls to learn.
         clr_weight_name: The weights of `hic`, as in `fithic`.
         recipe: `"paper"` for independent, balanced pairs and the paper's optimiser.
@@ -95,28 +106,29 @@ def train(
             checkpoint stays.
 
     Example:
-        >>> train("g.fa", "m.safetensors", arch="rambutan", hic="hic.cool", dnase="d.bw",
-        ...       valid="chr21", test="chr22")
+        >>> train("m.safetensors", fasta="g.fa", hic="hic.mcool", dnase="d.bw", valid="chr21")
     """
-    options = Options(arch, recipe, one_or_more(without), learning_rate, max_steps, seed, progress)
     check_fdr("--label-fdr", label_fdr)
-    cells = _samples(hic, dnase, atac, samples)
+    cells = _samples(hic, dnase, atac, model_tracks(track), samples)
+    inputs = one_or_more(without), list(cells[0].extra_tracks), motifs is not None
+    options = Options(arch, recipe, *inputs, learning_rate, max_steps, seed, progress)
     maps = [cell.hic for cell in cells if cell.hic is not None]
-    files = [fasta, *(split_uri(m)[0] for m in maps), *(cell.accessibility for cell in cells)]
+    files = [path for path in (fasta, motifs, chrom_sizes) if path is not None]
+    files += [split_uri(source)[0] for source in maps]
+    files += [path for cell in cells for path in (cell.accessibility, *cell.extra_tracks.values())]
     output = Output(out, suffixes=(".safetensors",), inputs=[*files, samples, view_df], force=force)
     request = read_request(region, view_df)
-    binsize, diagonals = _band(maps[0], resolution, min_dist, max_dist)
+    binsize, diagonals = choose_band(arch, maps[0], resolution, min_dist, max_dist)
 
     from ..models.devices import running_on
     from .loop import as_arrays, fit, repeatable
-    from .rambutan import AllPairs, PaperPairs
-    from .stretches import SCRATCH_BYTES_A_BASE
 
     with ExitStack() as stack:
         map_tasks = stack.enter_context(task_map(nproc))
         place = stack.enter_context(running_on(device, nproc or usable_cores()))
         stack.enter_context(repeatable(place, seed))
-        genome = stack.enter_context(open_fasta(fasta, output.folder))
+        sizes = _sizes(chrom_sizes, maps, binsize) if fasta is None else None
+        genome = stack.enter_context(open_genome(fasta, motifs, sizes, output.folder))
         splits = asked_for(BinGrid(genome.chromsizes, binsize), genome.path, request, valid, test)
         settings = {
             "architecture": arch,
@@ -144,11 +156,10 @@ def train(
             folder=output.folder,
             map_tasks=map_tasks,
         )
-        bases = sum(r.length for cell in data.cells for part in cell.splits for r in part)
-        output.require_space(int(bases * SCRATCH_BYTES_A_BASE))
-        learner = (PaperPairs if recipe == "paper" else AllPairs)(data, genome, options, place)
+        learner = _recipe(data, genome, options, place, output)
         done = fit(learner, checkpoint, place, seed, progress)
         tensors, record = learner.finish()
+        record["label_depth"] = label_depth(data)
 
     record |= settings | {
         "trained_on": data.splits.train,
@@ -164,38 +175,43 @@ def train(
 
 
 def _samples(
-    hic: CoolerSource | None, dnase: StrPath | None, atac: StrPath | None, sheet: StrPath | None
+    hic: CoolerSource | None,
+    dnase: StrPath | None,
+    atac: StrPath | None,
+    tracks: Mapping[str, StrPath],
+    sheet: StrPath | None,
 ) -> list[Sample]:
-    if sheet is not None and hic is None and dnase is None and atac is None:
+    if sheet is not None and hic is None and dnase is None and atac is None and not tracks:
         return read_samples(sheet, with_hic=True)
     if sheet is not None or hic is None:
         raise InputError("give --hic with its --dnase or --atac, or else --samples alone")
-    return [Sample("", one_track(dnase, atac), hic)]
+    return [Sample("", one_track(dnase, atac), hic, tracks)]
 
 
-def _band(
-    hic: CoolerSource,
-    resolution: int | str | None,
-    min_dist: int | str | None,
-    max_dist: int | str | None,
-) -> tuple[int, range]:
-    if resolution is not None:
-        binsize = parse_distance(resolution)
-    elif len(sizes := resolutions(hic)) == 1:
-        binsize = sizes[0]
-    else:
-        raise InputError(
-            f"{split_uri(hic)[0]} has resolutions {', '.join(map(str, sizes))}; "
-            "choose one with --resolution"
-        )
-    if binsize % 1000 or not 0 < binsize <= MAX_RESOLUTION:
-        raise InputError(
-            f"{split_uri(hic)[0]}: a model cannot have bins of {binsize:,} bp; "
-            f"give a --resolution that is a multiple of 1,000, up to {MAX_RESOLUTION:,}"
-        )
-    nearest = parse_distance(50_000 if min_dist is None else min_dist)
-    farthest = parse_distance(1_000_000 if max_dist is None else max_dist)
-    diagonals = diagonals_between(nearest, farthest, binsize)
-    if diagonals[-1] > MAX_DIAGONALS:
-        raise InputError(f"the band is over {MAX_DIAGONALS:,} bins wide; lower --max-dist")
-    return binsize, diagonals
+def _sizes(chrom_sizes: StrPath | None, maps: list[CoolerSource], binsize: int) -> Sizes:
+    if chrom_sizes is not None:
+        return Sizes(path := input_file(chrom_sizes), read_chromsizes(path))
+    opened = [CountMap(source, binsize) for source in maps]
+    # The first map to have a chromosome names it and gives its length.
+    found: dict[str, tuple[str, int]] = {}
+    for name, length in (item for counts in opened for item in counts.chromsizes.items()):
+        found.setdefault(chrom_key(name), (name, length))
+    return Sizes(opened[0].path, dict(found.values()))
+
+
+def _recipe(
+    data: TrainingData, genome: Genome, options: Options, device: "torch.device", output: Output
+) -> "Recipe":
+    if options.arch == "context":
+        from .context import ContextRecipe
+
+        return ContextRecipe(data, genome, options, device)
+    from .rambutan import AllPairs, PaperPairs
+    from .stretches import SCRATCH_BYTES_A_BASE
+
+    assert genome.fasta is not None
+    bases = sum(region.length for cell in data.cells for part in cell.splits for region in part)
+    output.require_space(int(bases * SCRATCH_BYTES_A_BASE))
+    return (PaperPairs if options.recipe == "paper" else AllPairs)(
+        data, genome.fasta, options, device
+    )

@@ -62,14 +62,14 @@ def test_bad_data_exits_1_in_one_line_and_bad_usage_exits_2(inputs, outputs):
     (line,) = result.stderr.splitlines()
     assert line.startswith(f"Error: {inputs['dnase']} has no signal")
     assert cli("predict", **inputs, out=outputs / "a.cool", max_dist="far").returncode == 2
-    result = cli("predict", fasta=inputs["fasta"], dnase=inputs["dnase"], out=outputs / "a.cool")
-    assert (result.returncode, "--model" in result.stderr) == (2, True)
+    result = cli("predict", fasta=inputs["fasta"], dnase=inputs["dnase"])
+    assert (result.returncode, "--out" in result.stderr) == (2, True)
     assert not list(outputs.iterdir())
 
 
 @pytest.mark.parametrize("verb", main.commands)
 def test_options_and_defaults_are_the_apis(verb):
-    parameters = inspect.signature(getattr(rambutan_cool, verb)).parameters
+    parameters = inspect.signature(getattr(rambutan_cool, verb.replace("-", "_"))).parameters
     context = main.commands[verb].make_context(verb, [], resilient_parsing=True)
     assert set(context.params) == set(parameters)
     for name, parameter in parameters.items():

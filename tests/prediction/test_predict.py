@@ -6,9 +6,8 @@ import pandas as pd
 import pytest
 import torch
 
-from rambutan_cool import load_model
+from rambutan_cool import load_model, loci
 from rambutan_cool.models.rambutan import RambutanScorer
-from rambutan_cool.prediction import tiles
 
 from .. import oracles, simulated
 
@@ -67,7 +66,7 @@ def test_every_pair_in_the_band_between_unmasked_loci_is_there_once(whole):
 
 @pytest.mark.parametrize(("tile_loci", "nproc"), [(7, 1), (100, 3), (333, 2), (1000, 1), (5000, 2)])
 def test_tile_size_and_cores_change_no_bit(whole, predict, monkeypatch, tile_loci, nproc):
-    monkeypatch.setattr(tiles, "TILE_LOCI", tile_loci)
+    monkeypatch.setattr(loci, "TILE_BASES", 1000 * tile_loci)
     assert_same_pixels(predict(nproc=nproc).pixels()[:], whole.pixels()[:])
 
 
@@ -147,7 +146,7 @@ def test_other_formats_and_a_loaded_model_give_the_same_map(whole, predict, inpu
 def test_contigs_the_track_lacks_are_skipped_and_counted(predict, caplog):
     with caplog.at_level(logging.WARNING):
         clr = predict(max_dist=50_000)
-    assert "Skipped 1 contig without signal" in caplog.text
+    assert "Skipped 1 contig without enough signal" in caplog.text
     assert clr.info["metadata"]["rambutan-cool"]["skipped_contigs"] == 1
 
 
@@ -156,5 +155,5 @@ def test_cuda_gives_the_cpus_map_whatever_the_tile(whole, predict, monkeypatch):
     found, expected = predict(device="cuda").pixels()[:], whole.pixels()[:]
     assert found[["bin1_id", "bin2_id"]].equals(expected[["bin1_id", "bin2_id"]])
     np.testing.assert_allclose(found["count"], expected["count"], rtol=1e-3)
-    monkeypatch.setattr(tiles, "TILE_LOCI", 77)
+    monkeypatch.setattr(loci, "TILE_BASES", 77_000)
     assert_same_pixels(predict("again.cool", device="cuda:0", nproc=1).pixels()[:], found)

@@ -145,8 +145,8 @@ def test_it_runs_on_real_yeast_with_another_band(data, outputs):
     folder = data / "atac/sacCer3"
     files = folder / "sacCer3.fa.gz", folder / "atac_SRR1822137.bw"
     result = rambutan_cool.train(
-        files[0],
         outputs / "m.safetensors",
+        fasta=files[0],
         arch="rambutan",
         atac=files[1],
         hic=folder / "hic_wt.chrII.1kb.cool",

@@ -78,7 +78,7 @@ def test_masked_bins_are_neither_calls_nor_others(train, toy, tmp_path):
 
 def test_it_stops_when_validation_does_and_keeps_the_best(train, monkeypatch):
     scores = iter([0.1, 0.5, 0.2, 0.4, 0.3])
-    monkeypatch.setattr(rambutan.AllPairs, "validate", lambda _: {"aupr": next(scores)})
+    monkeypatch.setattr(rambutan.AllPairs, "validate", lambda *_: {"aupr": next(scores)})
     monkeypatch.setattr(rambutan.AllPairs, "steps_a_check", 1)
     monkeypatch.setattr(rambutan.AllPairs, "patience", 3)
     result = train(max_steps=None)
@@ -114,15 +114,14 @@ def test_a_killed_run_resumes_to_the_same_model(arguments, outputs):
 
 
 def test_a_nan_loss_is_an_error_that_keeps_the_checkpoint(train, outputs, monkeypatch):
-    loss = rambutan.AllPairs.loss
+    losses, factors = rambutan.AllPairs.losses, iter([1, 1, torch.nan])
 
-    def poisoned(self, step, rng):
-        value, pairs = loss(self, step, rng)
-        return value * (torch.nan if step == 2 else 1), pairs
+    def poisoned(*arguments):
+        return ((loss * next(factors), pairs) for loss, pairs in losses(*arguments))
 
     monkeypatch.setattr(rambutan.AllPairs, "steps_a_check", 2)
     with monkeypatch.context() as patch:
-        patch.setattr(rambutan.AllPairs, "loss", poisoned)
+        patch.setattr(rambutan.AllPairs, "losses", poisoned)
         with pytest.raises(InputError, match="NaN by step 3; the last good checkpoint is .*m.safe"):
             train()
     assert [path.name for path in outputs.iterdir()] == ["m.safetensors.checkpoint"]

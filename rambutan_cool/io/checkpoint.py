@@ -8,8 +8,8 @@ from typing import Any
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..io._atomic import Output
-from ..io.model_file import read_model, write_model
+from ._atomic import Output
+from .model_file import read_model, write_model
 
 
 class Checkpoint:
@@ -31,7 +31,7 @@ class Checkpoint:
             ]:
                 raise InputError(
                     f"{self.path} was made with another {' and '.join(changed)}; "
-                    "repeat the first command with --resume, or start again with --force instead"
+                    "repeat the first command, or delete that file to start again"
                 )
         elif not force:
             raise InputError(

@@ -1,14 +1,16 @@
-"""Coolers of probabilities: reading one, and writing one or a pyramid."""
+"""Coolers of predictions: reading one, and writing one or a pyramid."""
 
 from collections.abc import Iterable, Iterator, Mapping
 
 import cooler
 import numpy as np
+from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..genome import BinGrid
+from ..metrics import ratio
 from ..parallel import Map
-from ..pixels import Pixels, Rows
+from ..pixels import Pixels, Rows, Value
 from ..pyramid import Pyramid
 from ._atomic import Output
 from .cool import CoolerFile, CoolerSource
@@ -16,10 +18,11 @@ from .cool_writer import Columns, CoolerSpec, write_coolers
 
 _BYTES_A_PIXEL = 2.5
 _BYTES_A_BIN = 4
+_HIC_IGNORED_DIAGONALS = 2  # cooler's default, so that cooltools treats both kinds of map alike
 
 
-class ProbabilityMap(CoolerFile):
-    """A cooler whose `count` lies in 0..1, ours or another tool's. An mcool gives its finest."""
+class PredictedMap(CoolerFile):
+    """A prediction of ours, or another tool's probabilities. An mcool gives its finest."""
 
     def __init__(self, source: CoolerSource) -> None:
         super().__init__(source, finest=True)
@@ -29,13 +32,16 @@ class ProbabilityMap(CoolerFile):
             raise self._unsuited("holds counts, not probabilities")
         self.grid = BinGrid(self.chromsizes, int(self.clr.binsize))
         self._unmasked = np.ones(len(self.grid), bool)
-        self.ignore_diags = 0
+        self.value: Value = self.record.get("value", "probability")
+        self.ignore_diags, self.weight = 0, 1.0
         if "weight" in self.bin_columns:
             weight, attributes = self.bin_column("weight")
             self._unmasked = ~np.isnan(weight)
             self.ignore_diags = int(attributes.get("ignore_diags", 0))
-            if (weight[self._unmasked] != 1).any():
-                raise self._unsuited("has balancing weights, so it is not probabilities")
+            if self.value == "frequency":
+                self.weight = float(np.nanmax(weight, initial=0))
+            if (weight[self._unmasked] != self.weight).any():
+                raise self._unsuited("has balancing weights, so it is not a prediction")
 
     def _unsuited(self, reason: str) -> InputError:
         return InputError(f"{self.path} {reason}; use `cooler coarsen` or `cooler zoomify`")
@@ -47,7 +53,8 @@ class ProbabilityMap(CoolerFile):
             usable = self._unmasked.take(bin1) & self._unmasked.take(bin2) & ~np.isnan(values)
             if not usable.all():
                 pixels = pixels.select(usable)
-            if pixels.values.min(initial=0) < 0 or pixels.values.max(initial=0) > 1:
+            most = 1 if self.value == "probability" else np.inf
+            if pixels.values.min(initial=0) < 0 or pixels.values.max(initial=0) > most:
                 raise self._unsuited("has values outside 0 to 1, so it is not probabilities")
             yield Rows(pixels, bins[self._unmasked[bins]])
 
@@ -64,27 +71,40 @@ def write_pyramid(
     rows: Iterable[Rows],
     *,
     ignore_diags: int,
+    weight: float,
     provenance: Mapping[str, object],
     map_tasks: Map,
+    even_out: bool = False,
 ) -> cooler.Cooler:
     """Write every level of `pyramid` from its source's `rows`, and return the finest.
 
-    `ignore_diags` is the number of leading diagonals that the source leaves out.
+    `ignore_diags` is the number of leading diagonals that the source leaves out, and `weight` that
+    of its unmasked bins. Sums get lower weights, so that balanced rows keep their totals.
+    With `even_out`, their weights also make up for the masked bins inside each coarse one.
     """
     roots = {r: f"/resolutions/{r}" if output.suffix == ".mcool" else "/" for r in pyramid.grids}
-    unmasked = {r: np.zeros(len(grid), bool) for r, grid in pyramid.grids.items()}
+    unmasked = {r: np.zeros(len(grid), np.int32) for r, grid in pyramid.grids.items()}
 
     def spec(resolution: int) -> CoolerSpec:
+        factor, is_sum = resolution // pyramid.source.binsize, pyramid.agg == "sum"
+        own_weight = weight / factor**0.5 if is_sum else weight
+
+        def weights(bins: slice) -> NDArray[np.float64]:
+            inside = unmasked[resolution][bins]
+            return own_weight * (
+                ratio(factor, inside) if even_out and is_sum else ratio(inside, inside)
+            )
+
         return CoolerSpec(
             pyramid.grids[resolution],
             {"count": "<f4"},
-            lambda bins: np.where(unmasked[resolution][bins], 1.0, np.nan),
-            ignore_diags * pyramid.source.binsize // resolution,
+            weights,
+            max(ignore_diags // factor, _HIC_IGNORED_DIAGONALS * is_sum),
         )
 
     def runs() -> Iterator[tuple[str, Columns]]:
         for resolution, level_rows in pyramid.stream(rows):
-            unmasked[resolution][level_rows.unmasked] = True
+            np.add.at(unmasked[resolution], level_rows.unmasked, np.int32(1))
             yield roots[resolution], level_rows.pixels
 
     with output.writing() as partial:

@@ -1,0 +1,32 @@
+from typing import Any
+
+import click
+
+import rambutan_cool
+
+from . import options
+
+
+@click.command("cell-types", short_help="Cluster cell types by their predicted insulation.")
+@click.argument("samples", type=click.Path())
+@options.genome
+@options.model
+@options.out("The folder for the tables and plots.")
+@options.where
+@options.window
+@options.shape("square")
+@options.seed
+@options.device
+@options.running
+def cell_types(**arguments: Any) -> None:
+    """Predict each cell type of a sample sheet, and compare their insulation.
+
+    SAMPLES has the columns name, and dnase or atac; a column group colours the plot. After an
+    interruption, the same command goes on where it stopped.
+
+    \b
+    Example:
+      rambutan-cool cell-types samples.tsv --fasta hg38.fa --region chr21 --out types/
+    """
+    rambutan_cool.cell_types(**arguments)
+    click.echo(f"Wrote {arguments['out']}", err=True)

@@ -1,0 +1,50 @@
+from typing import Any
+
+import click
+
+import rambutan_cool
+
+from . import options
+
+
+@click.command(short_help="Open maps in HiGlass, or draw them.")
+@click.argument("maps", metavar="COOLER...", nargs=-1, required=True)
+@options.signals
+@options.base_pairs("--insulation", "A window, to show each map's insulation.")
+@options.file("--genes", "GTF, GFF3, genePred, refFlat or BED12.")
+@options.file("--loops", "BEDPE, to mark on the maps.")
+@click.option(
+    "--region", metavar="REGION", help="Such as chr20:30Mb-33Mb.  [default: 3 Mb with data]"
+)
+@click.option("--split", is_flag=True, help="Show two maps as the two triangles of one.")
+@options.weights
+@click.option(
+    "-o",
+    "--out",
+    type=click.Path(),
+    help="Instead, write a .png, .svg or .pdf, or a .json for a higlass-server.",
+)
+@click.option(
+    "--server",
+    default="http://localhost:8989/api/v1",
+    show_default=True,
+    metavar="URL",
+    help="The higlass-server that a .json points to.",
+)
+@options.file("--assets", "Folder with HiGlass from npm, for use without a network.")
+@click.option("--port", default=0, metavar="N", help="On loopback.  [default: any free one]")
+@click.option("--browser/--no-browser", default=True, help="Open the page.  [default: open]")
+@options.running
+def show(**arguments: Any) -> None:
+    """Open maps side by side in HiGlass, with locked zoom and tracks above them.
+
+    \b
+    Example:
+      rambutan-cool show pred.cool hic.mcool --track DNase=d.bw --region chr20:30Mb-33Mb
+    """
+    shown = rambutan_cool.show(**arguments)
+    if arguments["out"]:
+        click.echo(f"Wrote {shown}", err=True)
+    else:
+        click.echo(f"Serving {shown.url} until Ctrl-C")
+        shown.wait()

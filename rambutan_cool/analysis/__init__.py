@@ -1,0 +1,1 @@
+"""The analyses of the Rambutan paper, for predicted and measured maps alike."""

@@ -1,0 +1,117 @@
+"""Every sample's insulation, from one pass over the genome that can be resumed."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ..analysis.insulation import log_scores
+from ..genome import BinGrid, Region
+from ..io.checkpoint import Checkpoint
+from ..loci import Tile
+from ..models import Reader, Scorer
+from ..parallel import Map
+from ..prediction.plan import Plan, Span
+from ..prediction.tiles import embedded_windows, joined
+from ..progress import progress_bar
+from ..view import without
+from ..windows import Window
+
+SECONDS_A_CHECKPOINT = 10
+_SPACING = 25_000  # between scores, which a wide window makes smooth
+
+
+class _Together:
+    """Several samples' readers in step. A bin is masked if any of them masks it."""
+
+    def __init__(self, readers: Sequence[Reader]) -> None:
+        self._readers = readers
+
+    def usable(self, chroms: Sequence[str]) -> list[str]:
+        return list(chroms)
+
+    def tiles(self, wanted: Sequence[Region], binsize: int, reach: int) -> Iterator[Tile]:
+        own = (reader.tiles(wanted, binsize, reach) for reader in self._readers)
+        for tiles in zip(*own, strict=True):
+            unmasked = np.all([tile.unmasked for tile in tiles], axis=0)
+            yield tiles[0]._replace(loci=[tile.loci for tile in tiles], unmasked=unmasked)
+
+
+def insulation_profiles(
+    readers: dict[str, Reader],
+    scorer: Scorer,
+    grid: BinGrid,
+    plan: Plan,
+    window: Window,
+    checkpoint: Checkpoint,
+    map_tasks: Map,
+    progress: bool,
+) -> pd.DataFrame:
+    """A row a scored place, and a column a sample."""
+    step = max(min(_SPACING // grid.binsize, window.bins // 4), 1)
+    totals, done = np.zeros((len(readers), -(-len(grid) // step), 2), np.float32), 0
+    if checkpoint.resumed:
+        totals, done = (
+            checkpoint.resumed.arrays["totals"].copy(),
+            checkpoint.resumed.record["checkpoint"]["bins"],
+        )
+    left = replace(plan, spans=list(_after(plan.spans, grid, done)))
+    windows = embedded_windows(
+        _Together([*readers.values()]), grid, left, scorer.embed_samples, map_tasks
+    )
+    saved = time.monotonic()
+    with progress_bar(plan.loci, " loci", progress, initial=plan.loci - left.loci) as bar:
+        for tile, first, sums in map_tasks(
+            partial(_sums, scorer, plan.diagonals, window, step), windows
+        ):
+            # A window that hangs over a chromosome's end must not add to its neighbour.
+            own = grid.bin_ids(
+                grid.whole(list(grid.chromsizes)[grid.locate(np.array([tile.start]))[0][0]])
+            )
+            places = range(
+                max(first, -(-own.start // step)), min(first + sums.shape[1], -(-own.stop // step))
+            )
+            totals[:, places.start : places.stop] += sums[
+                :, places.start - first : places.stop - first
+            ]
+            bar.update(min(len(tile), bar.total - bar.n))
+            if time.monotonic() - saved >= SECONDS_A_CHECKPOINT:
+                checkpoint.save({"totals": totals}, {"bins": min(tile.stop, own.stop)})
+                saved = time.monotonic()
+
+    tables = []
+    for span in plan.spans:
+        bins = grid.bin_ids(span.extent)
+        ids = np.arange(bins.start + -bins.start % step, bins.stop, step)
+        if len(ids):
+            _, starts, ends = grid.intervals(ids)
+            scores = [log_scores(window, own[ids // step].astype(np.float64)) for own in totals]
+            index = pd.MultiIndex.from_arrays([[span.extent.chrom] * len(ids), starts, ends])
+            tables.append(pd.DataFrame(dict(zip(readers, scores, strict=True)), index))
+    return pd.concat(tables).rename_axis(["chrom", "start", "end"]).dropna()
+
+
+def _after(spans: list[Span], grid: BinGrid, done: int) -> Iterator[Span]:
+    """What is left once the first `done` bins of the genome are."""
+    for extent, wanted in spans:
+        finished = Region(extent.chrom, 0, (done - grid.bin_id(extent.chrom, 0)) * grid.binsize)
+        if left := without(wanted, [finished] if finished.length > 0 else []):
+            yield Span(extent._replace(start=left[0].start), left)
+
+
+def _sums(
+    scorer: Scorer, diagonals: range, window: Window, step: int, tiles: list[Tile]
+) -> tuple[range, int, NDArray[Any]]:
+    """A tile's rows, and what they add for each sample to the places from one on."""
+    ready = joined(tiles, diagonals[-1])
+    first = (ready.first_bin - window.bins) // step
+    sums = np.zeros((ready.embeddings.shape[1], (ready.rows + 2 * window.bins) // step + 2, 2))
+    for sample, own in enumerate(sums if ready.unmasked[: ready.rows].any() else []):
+        band = ready._replace(embeddings=ready.embeddings[:, sample]).band(scorer, diagonals)
+        window.add(band, ready.first_bin - first * step, diagonals.start, own, step)
+    return range(ready.first_bin, ready.first_bin + ready.rows), first, sums

@@ -1,0 +1,109 @@
+"""The context network as a contact model."""
+
+import copy
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from ..errors import InputError
+from ..inputs import Inputs
+from ..io.model_file import StoredModel
+from ..pixels import Value
+from .context_features import SUB_BINS
+from .context_loci import ContextLoci, ContextReader
+from .context_network import ContextNetwork, Reference
+from .context_values import FIRST_CALLED_DIAGONAL, Curves
+from .devices import running_on
+from .protocols import Offer
+
+
+@dataclass
+class Context:
+    network: ContextNetwork
+    curves: Curves
+    identity: Mapping[str, Any]
+    track_names: list[str]
+    """Of the tracks that it needs beside accessibility."""
+    takes_references: bool
+
+    def __post_init__(self) -> None:
+        self.binsize, self.margin = self.network.binsize, self.network.margin
+        self.min_dist, self.max_dist = 0, (self.network.diagonals - 1) * self.binsize
+        finest = Offer(self.binsize // SUB_BINS, 0)
+        self.offers: Mapping[Value, Offer] = {
+            "frequency": finest,
+            "oe": finest,
+            "probability": Offer(self.binsize, FIRST_CALLED_DIAGONAL * self.binsize),
+        }
+
+    @staticmethod
+    def from_file(stored: StoredModel) -> "Context":
+        record, arrays = stored.record, dict(stored.arrays)
+        curves = Curves(*(arrays.pop(f"curves.{name}") for name in Curves._fields))
+        with torch.random.fork_rng(devices=[]):  # random initial weights must not move users' seeds
+            network = ContextNetwork(
+                binsize=int(record["resolution"]),
+                diagonals=len(curves.decay),
+                tracks=1 + len(record["tracks"]),
+                members=len({name.split(".")[1] for name in arrays if name.startswith("members.")}),
+            )
+        network.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
+        return Context(network, curves, stored.identity, record["tracks"], record["references"])
+
+    def reader(self, inputs: Inputs) -> ContextReader:
+        name = self.identity["file"]
+        if list(inputs.extra_tracks) != self.track_names:
+            wanted = " ".join(f"--track {track}=FILE" for track in self.track_names)
+            raise InputError(f"{name} reads other tracks; give {wanted or 'no --track'}")
+        if self.track_names and any(reference.track for reference in inputs.references):
+            raise InputError(f"{name} reads several tracks a sample; drop --reference-dnase")
+        return ContextReader(inputs, self.binsize, self.network.diagonals, self.margin)
+
+    @contextmanager
+    def on_device(
+        self, device: str, value: Value = "frequency", binsize: int | None = None
+    ) -> Iterator["ContextScorer"]:
+        with running_on(device) as place:
+            yield ContextScorer(self, place, value, fine=binsize not in (None, self.binsize))
+
+
+class ContextScorer:
+    def __init__(self, model: Context, device: torch.device, value: Value, fine: bool) -> None:
+        self._network = copy.deepcopy(model.network).to(device).eval().requires_grad_(False)
+        self._device, self._fine = device, fine
+        self._to_values = getattr(model.curves, value)
+
+    def embed(self, loci: ContextLoci) -> ContextLoci:
+        return loci
+
+    def embed_samples(self, samples: Sequence[ContextLoci]) -> NDArray[Any]:
+        return np.stack([loci.features for loci in samples], axis=1)
+
+    def score(
+        self, embeddings: ContextLoci | NDArray[Any], diagonals: range
+    ) -> NDArray[np.float32]:
+        if not isinstance(embeddings, ContextLoci):
+            embeddings = ContextLoci(np.ascontiguousarray(embeddings), [])
+
+        def tensor(array: Any) -> Any:
+            return None if array is None else torch.from_numpy(array).to(self._device)
+
+        references = [Reference(*map(tensor, parts)) for parts in embeddings.references]
+        log_oe = (
+            self._network(tensor(embeddings.features), references, fine=self._fine).cpu().numpy()
+        )
+        has_reference = np.zeros((1, 1), bool)
+        if references:
+            margin = self._network.margin
+            expected = [expected[margin:-margin] for _, expected, _ in embeddings.references]
+            has_reference = np.any(np.greater(expected, 0), axis=0)
+            if self._fine:
+                nearest = (np.arange(log_oe.shape[1]) + SUB_BINS // 2) // SUB_BINS
+                has_reference = has_reference.repeat(SUB_BINS, axis=0)[:, nearest]
+        band = self._to_values(log_oe, has_reference)
+        return np.ascontiguousarray(band[:, diagonals.start : diagonals.stop])

@@ -1,0 +1,133 @@
+"""What to show, on one list of chromosomes. All the checks are here."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ..analysis.insulation import choose_window
+from ..analysis.maps import ContactMap, choose_binsize
+from ..errors import InputError
+from ..genome import ChromNames, Region, parse_region
+from ..inputs import Sizes
+from ..io import StrPath
+from ..io.annotation import Annotation, read_annotation
+from ..io.cool import CoolerFile, CoolerSource
+from ..io.tables import on_genome, read_loops
+from ..io.tracks import Track, open_track
+from ..view import Request, locate
+from ..windows import Window
+
+MAX_MAPS = 6
+_USUAL_SPAN = 3_000_000
+
+
+@dataclass
+class Scene:
+    genome: Sizes
+    """HiGlass places everything by its offset along these chromosomes."""
+    sources: dict[str, CoolerSource]
+    maps: dict[str, ContactMap]
+    """By label, each at its finest."""
+    tracks: dict[str, Track]
+    insulation: dict[str, tuple[ContactMap, Window]]
+    annotation: Annotation | None
+    genes: pd.DataFrame | None
+    """The annotation's transcripts on this genome, each with its `number` there."""
+    loops: pd.DataFrame | None
+    region: Region
+    weight_name: str | None
+
+
+def open_scene(
+    stack: ExitStack,
+    sources: Sequence[CoolerSource],
+    tracks: Mapping[str, StrPath],
+    *,
+    insulation: int | str | None,
+    genes: StrPath | None,
+    loops: StrPath | None,
+    region: str | None,
+    weight_name: str | None,
+    folder: Path,
+) -> Scene:
+    if not 1 <= len(sources) <= MAX_MAPS:
+        raise InputError(f"give 1 to {MAX_MAPS} maps")
+    files = [CoolerFile(source, finest=True) for source in sources]
+    genome = _shared_genome(files)
+    labelled = dict(zip(_labels([file.path for file in files]), sources, strict=True))
+    maps, windows = {}, {}
+    for label, source in labelled.items():
+        contacts = maps[label] = ContactMap(
+            source, choose_binsize(source, None), weight_name, genome
+        )
+        for chrom in genome.chromsizes:
+            if (
+                genome.chromsizes[chrom] > _USUAL_SPAN // 100
+            ):  # mitochondria differ within an assembly
+                contacts.reader.own_region(contacts.grid.whole(chrom))
+        if insulation is not None:
+            size = contacts.grid.binsize
+            window = choose_window("diamond", insulation, size, contacts.max_dist, contacts.path)
+            windows[label] = contacts, window
+    annotation = transcripts = None
+    if genes is not None:
+        annotation = read_annotation(genes)
+        numbered = annotation.transcripts.assign(number=range(len(annotation.transcripts)))
+        transcripts = on_genome(numbered, genes, genome)
+    return Scene(
+        genome,
+        labelled,
+        maps,
+        {
+            name: stack.enter_context(open_track(p, genome, folder, raw=True))
+            for name, p in tracks.items()
+        },
+        windows,
+        annotation,
+        transcripts,
+        None if loops is None else on_genome(read_loops(loops), loops, genome),
+        _region(region, genome, list(maps.values())),
+        weight_name,
+    )
+
+
+def _shared_genome(files: list[CoolerFile]) -> Sizes:
+    """The largest file's chromosomes, so that it needs no copy; then those that it lacks."""
+    largest, *others = sorted(files, key=lambda file: -file.pixel_count)
+    chromsizes = dict(largest.chromsizes)
+    for file in others:
+        names = ChromNames(chromsizes, largest.path)
+        new = {name: length for name, length in file.chromsizes.items() if not names.match(name)}
+        if len(new) == len(file.chromsizes):
+            raise InputError(
+                f"{file.path} has no chromosome in common with {largest.path}; "
+                "give maps of the same assembly"
+            )
+        chromsizes |= new
+    return Sizes(largest.path, chromsizes)
+
+
+def _labels(paths: list[Path]) -> list[str]:
+    uses = Counter(path.name for path in paths)
+    return [
+        path.name if uses[path.name] == 1 else f"{path.name} ({number})"
+        for number, path in enumerate(paths, 1)
+    ]
+
+
+def _region(text: str | None, genome: Sizes, maps: list[ContactMap]) -> Region:
+    """By default, a few megabases amid the first chromosome that most maps have pixels on."""
+    if text is not None:
+        return locate(Request("--region", [parse_region(text)]), genome.chromsizes, genome.path)[0]
+    with_pixels = Counter(region.chrom for contacts in maps for region in contacts.regions(None))
+    first, ((chrom, _),) = maps[0], with_pixels.most_common(1)
+    rows = first.reader.merge_bins(first.file.rows_with_pixels(), first.grid.whole(chrom))
+    (used,) = np.nonzero(rows)
+    middle = int(used[len(used) // 2]) * first.grid.binsize if len(used) else 0
+    start = max(middle - _USUAL_SPAN // 2, 0)
+    return Region(chrom, start, min(start + _USUAL_SPAN, genome.chromsizes[chrom]))

@@ -1,0 +1,147 @@
+"""A scene as files that clodius can tile, each in the coordinates of the scene's genome."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ..analysis.insulation import by_region, insulation_table
+from ..analysis.maps import ContactMap
+from ..genome import Region, chrom_key
+from ..io._atomic import Output
+from ..io.bigwig import BigWigTrack, write_bigwig
+from ..io.cool import resolutions
+from ..io.higlass_files import (
+    has_resolutions,
+    write_chromsizes,
+    write_gene_database,
+    write_loop_database,
+)
+from ..io.predicted_map import write_pyramid
+from ..io.tracks import Track
+from ..metrics import Floats
+from ..parallel import Map
+from ..pixels import Pixels, Rows
+from ..progress import with_progress
+from ..pyramid import Pyramid, zoom_resolutions
+from .scene import Scene
+
+_TEXT_TRACK_STEP = 50
+_BASES_A_PIECE = 5_000_000
+
+
+class Tileset(NamedTuple):
+    role: str
+    """`chromosomes`, `map`, `track`, `insulation`, `genes` or `loops`."""
+    name: str
+    path: Path
+    chromsizes: dict[str, int]
+    """The scene's, as this file spells them."""
+    kind: str = ""
+    """Of a map's values."""
+
+
+def make_tilesets(scene: Scene, folder: Path, map_tasks: Map, progress: bool) -> list[Tileset]:
+    """Files that clodius can serve as they are stay where they are. Copies go in `folder`."""
+    chromsizes = scene.genome.chromsizes
+    write_chromsizes(sizes := folder / "chrom.sizes", chromsizes)
+    tilesets = [Tileset("chromosomes", "chromosomes", sizes, chromsizes)]
+    for number, (label, contacts) in enumerate(scene.maps.items(), 1):
+        if not _lines_up(contacts, scene):
+            contacts.balance(contacts.regions(None), folder, map_tasks)
+            _copy(contacts, path := folder / f"map{number}.mcool", map_tasks, progress)
+        else:
+            path = contacts.path
+        tilesets.append(Tileset("map", label, path, chromsizes, contacts.kind))
+        if label in scene.insulation:
+            regions, binsize = contacts.regions(None), contacts.grid.binsize
+            contacts.balance(regions, folder, map_tasks)
+            table = insulation_table(
+                contacts, regions, scene.insulation[label][1], map_tasks, progress
+            )
+            path = folder / f"insulation{number}.bw"
+            write_bigwig(path, chromsizes, binsize, by_region(table, regions, binsize))
+            tilesets.append(Tileset("insulation", label, path, chromsizes))
+    for number, (name, track) in enumerate(scene.tracks.items(), 1):
+        if isinstance(track, BigWigTrack):
+            spelt = {track.chroms.get(chrom, chrom): length for chrom, length in chromsizes.items()}
+            tilesets.append(Tileset("track", name, track.path, spelt))
+        else:
+            path = folder / f"track{number}.bw"
+            write_bigwig(path, chromsizes, _TEXT_TRACK_STEP, _highest(track, chromsizes))
+            tilesets.append(Tileset("track", name, path, chromsizes))
+    if scene.annotation and scene.genes is not None:
+        write_gene_database(path := folder / "genes.beddb", scene.annotation, scene.genes, sizes)
+        tilesets.append(Tileset("genes", "genes", path, chromsizes))
+    if scene.loops is not None:
+        write_loop_database(path := folder / "loops.bed2ddb", scene.loops, sizes)
+        tilesets.append(Tileset("loops", "loops", path, chromsizes))
+    return tilesets
+
+
+def _lines_up(contacts: ContactMap, scene: Scene) -> bool:
+    """Whether clodius would show the file itself in the right place, balanced, at every zoom."""
+    own, frame = (
+        [(chrom_key(name), length) for name, length in sizes.chromsizes.items()]
+        for sizes in (contacts.file, scene.genome)
+    )
+    return (
+        own == frame[: len(own)]
+        and has_resolutions(contacts.path)
+        and len(resolutions(contacts.path)) > 1
+        and "weight" in contacts.file.bin_columns
+        and scene.weight_name in ("auto", "weight")
+    )
+
+
+def _copy(contacts: ContactMap, path: Path, map_tasks: Map, progress: bool) -> None:
+    """Write the map's balanced values as a pyramid on the scene's chromosomes."""
+    grid, reader = contacts.grid, contacts.reader
+    places, runs = np.full(len(reader.fine), -1, np.int32), []
+    for chrom in grid.chromsizes:
+        if (name := reader.names.match(chrom)) is not None:
+            theirs, ours = (
+                reader.fine.bin_ids(reader.fine.whole(name)),
+                grid.bin_ids(grid.whole(chrom)),
+            )
+            runs.append(theirs := theirs[: len(ours)])
+            places[theirs.start : theirs.stop] = ours[: len(theirs)]
+    weights = np.where(places >= 0, 1 / contacts.biases, np.nan).astype(np.float32)
+    # In another order, the pixels between chromosomes would have to be sorted on disk.
+    keeps_order = runs == sorted(runs, key=lambda run: run.start)
+
+    def rows() -> Iterator[Rows]:
+        for run in runs:
+            for bins, bin1, bin2, values in contacts.file.stored_rows(run):
+                balanced = values.astype(np.float32) * weights[bin1] * weights[bin2]
+                kept = np.isfinite(balanced) & (keeps_order | (bin2 < run.stop))
+                pixels = Pixels(places[bin1], places[bin2], balanced).select(kept)
+                yield Rows(pixels, places[bins[np.isfinite(weights[bins])]])
+
+    total = contacts.file.pixel_count
+    write_pyramid(
+        Output(path, suffixes=(".mcool",), inputs=[], force=True),
+        Pyramid(grid, zoom_resolutions(grid, grid.binsize), contacts.agg),
+        with_progress(
+            rows(), lambda run: run.pixels.size, total=total, unit=" pixels", show=progress
+        ),
+        ignore_diags=contacts.ignore_diags,
+        weight=1,
+        provenance={
+            "verb": "show",
+            "value": contacts.kind,
+            "inputs": {"cooler": contacts.path.name},
+        },
+        map_tasks=map_tasks,
+        even_out=True,
+    )
+
+
+def _highest(track: Track, chromsizes: dict[str, int]) -> Iterator[tuple[Region, Floats]]:
+    for chrom, length in chromsizes.items():
+        for piece in (
+            Region(chrom, 0, length).split(_BASES_A_PIECE) if chrom in track.chroms else []
+        ):
+            steps = np.arange(0, piece.length, _TEXT_TRACK_STEP)
+            yield piece, np.fmax.reduceat(track.fetch(piece), steps).astype(np.float64)

@@ -1,0 +1,117 @@
+import base64
+import json
+import shlex
+import socket
+from pathlib import Path
+from urllib.error import HTTPError
+from urllib.request import ProxyHandler, Request, build_opener
+
+import cooler
+import matplotlib.image
+import numpy as np
+import pytest
+
+import rambutan_cool
+from rambutan_cool import InputError
+
+# clodius leaves its files open.
+pytestmark = pytest.mark.filterwarnings("ignore:unclosed:ResourceWarning")
+
+
+def get(url, **headers):
+    with build_opener(ProxyHandler({})).open(Request(url, headers=headers)) as response:
+        return json.load(response)
+
+
+def tile(viewer, name):
+    (data,) = get(f"{viewer.url}api/v1/tiles/?d={name}").values()
+    return np.frombuffer(base64.b64decode(data["dense"]), data["dtype"]).astype(float)
+
+
+def test_maps_with_other_chromosomes_line_up(coarse_toy, reordered):
+    with rambutan_cool.show([reordered, coarse_toy.hic["A"]], browser=False) as viewer:
+        infos = get(f"{viewer.url}api/v1/tileset_info/?d=t1&d=t2")
+        assert infos["t1"]["chromsizes"] == [["chr1", 8e6], ["chr2", 2e6], ["chr3", 2e6]]
+        zoom = len(infos["t1"]["resolutions"]) - 1
+        moved, own = (tile(viewer, f"t{n}.{zoom}.1.1").reshape(256, 256) for n in (1, 2))
+    expected = np.tril(cooler.Cooler(str(coarse_toy.hic["A"])).matrix().fetch("chr3"))
+    for found in (moved, own):
+        found = found[400 - 256 : 480 - 256, 400 - 256 : 480 - 256]
+        np.testing.assert_allclose(found / found.sum(), expected / expected.sum(), rtol=2e-3)
+
+
+def test_a_bigwig_with_other_names_lines_up(coarse_toy, reordered):
+    track = {"d": coarse_toy.dnase["A"]}
+    with rambutan_cool.show(reordered, track=track, browser=False) as viewer:
+        info = get(f"{viewer.url}api/v1/tileset_info/?d=t2")["t2"]
+        signal = tile(viewer, "t2.0.0")
+    assert info["chromsizes"] == [["chr3", 2e6], ["chr2", 2e6]]
+    assert np.isfinite(signal[:900]).all()
+
+
+def test_only_the_named_files_are_served_and_only_to_this_machine(coarse_toy):
+    with rambutan_cool.show(coarse_toy.hic["A"], browser=False) as viewer:
+        assert viewer.url.startswith("http://127.0.0.1:")
+        assert len(get(viewer.url + "view.json")["views"]) == 1
+        for path, headers, code in [
+            ("view.json", {"Host": "example.org"}, 403),
+            ("chrom.sizes", {}, 404),
+            (f"api/v1/tileset_info/?d={coarse_toy.hic['B']}", {}, 404),
+            ("api/v1/tiles/?d=t1.x", {}, 404),
+        ]:
+            with pytest.raises(HTTPError) as error:
+                get(viewer.url + path, **headers)
+            with error.value:
+                assert error.value.code == code
+
+
+@pytest.mark.parametrize(("ending", "split"), [(".png", False), (".svg", True), (".pdf", False)])
+def test_figures(coarse_toy, reordered, everything, outputs, ending, split):
+    path = rambutan_cool.show(
+        [reordered, coarse_toy.hic["B"]], outputs / f"f{ending}", split=split, **everything
+    )
+    assert list(outputs.iterdir()) == [path]
+    if ending == ".png":
+        red, _, blue, _ = matplotlib.image.imread(path).T
+        assert all(half.mean() > 0.1 for half in np.array_split(red > blue + 0.2, 2))
+    else:
+        assert path.read_bytes().startswith({".svg": b"<?xml", ".pdf": b"%PDF"}[ending])
+
+
+def test_an_export_names_what_its_commands_load(coarse_toy, reordered, everything, outputs):
+    maps = [coarse_toy.hic["B"], reordered]
+    config = rambutan_cool.show(maps, outputs / "v.json", **everything).read_text()
+    commands = (outputs / "v.tilesets/ingest.sh").read_text().splitlines()[3:]
+    loaded = [dict(flag[2:].split("=", 1) for flag in shlex.split(line)[3:]) for line in commands]
+    assert all(Path(tileset["filename"]).is_file() for tileset in loaded)
+    assert all(f'"tilesetUid": "{tileset["uid"]}"' in config for tileset in loaded)
+    assert "$t^$ <i>" in [tileset["name"] for tileset in loaded]
+    assert len(json.loads(config)["zoomLocks"]["locksByViewUid"]) == 2
+
+
+def test_in_a_notebook_it_is_a_widget_whose_tiles_stay(coarse_toy, monkeypatch):
+    from higlass._tileset_registry import TilesetRegistry
+
+    from rambutan_cool.viewer import workflow
+
+    monkeypatch.setattr(workflow, "_in_notebook", lambda: True)
+    monkeypatch.setattr(workflow, "_KEPT_FOR_WIDGETS", kept := [])
+    widget = rambutan_cool.show(coarse_toy.hic["A"])
+    (heatmap,) = widget._viewconf["views"][0]["tracks"]["center"][0]["contents"]
+    assert TilesetRegistry.get(heatmap["tilesetUid"]).info()["resolutions"][0] == 25_000
+    kept[0][1].close()
+
+
+def test_bad_input(coarse_toy, whole, tmp_path):
+    own = coarse_toy.hic["A"]
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        for message, (maps, options) in {
+            "same assembly": ([own, whole], {}),
+            "is not a stretch of chr2": (own, {"region": "chr2:1Mb-3Mb"}),
+            "in use.*give another --port": (own, {"port": taken.getsockname()[1]}),
+            "--split shows two maps": (own, {"split": True}),
+            "wider than the band": (whole, {"insulation": "1Mb"}),
+            "is missing; run `npm install": (own, {"assets": tmp_path}),
+        }.items():
+            with pytest.raises(InputError, match=message):
+                rambutan_cool.show(maps, browser=False, **options)
