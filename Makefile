@@ -49,3 +49,4 @@ benchmark: install .venv-peers/installed
 	$(BIN)/python benchmarks/train.py
 	$(BIN)/python benchmarks/evaluate.py
 	$(BIN)/python benchmarks/analyses.py
+	$(BIN)/python benchmarks/expression.py --speed

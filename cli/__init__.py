@@ -17,6 +17,7 @@ from .coarsen import coarsen
 from .demo import demo
 from .enrichment import enrichment
 from .evaluate import evaluate
+from .expression import expression
 from .fithic import fithic
 from .insulation import insulation
 from .predict import predict
@@ -74,6 +75,7 @@ class _Verbs(click.Group):
         replication,
         enrichment,
         cell_types,
+        expression,
         coarsen,
         zoomify,
     ],

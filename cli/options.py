@@ -80,15 +80,17 @@ weights = click.option(
     help="Column of Hi-C weights; auto takes weight, KR or SCALE, or else balances in memory. "
     "'' ignores biases.",
 )
+nproc = click.option(
+    "-p",
+    "--nproc",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Cores to use.  [default: all that this process may]",
+)
+force = click.option("-f", "--force", is_flag=True, help="Replace the output if it exists.")
 running = _together(
-    click.option(
-        "-p",
-        "--nproc",
-        type=click.IntRange(min=1),
-        metavar="N",
-        help="Cores to use.  [default: all that this process may]",
-    ),
-    click.option("-f", "--force", is_flag=True, help="Replace the output if it exists."),
+    nproc,
+    force,
     click.option(
         "--progress/--no-progress", default=True, help="Show a progress bar.  [default: show]"
     ),

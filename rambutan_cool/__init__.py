@@ -7,6 +7,7 @@ from ._version import __version__
 from .errors import InputError
 
 if TYPE_CHECKING:
+    from . import expression
     from .analysis.enrichment import enrichment
     from .analysis.insulation import Insulation, insulation
     from .analysis.replication import replication
@@ -38,6 +39,7 @@ __all__ = [
     "demo",
     "enrichment",
     "evaluate",
+    "expression",
     "fithic",
     "insulation",
     "load_model",
@@ -80,6 +82,8 @@ _LAZY_MODULES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
+        if name == "expression":
+            return import_module(".expression", __name__)
         if name not in _LAZY_MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(import_module(_LAZY_MODULES[name], __name__), name)

@@ -82,6 +82,18 @@ def read_labelled(path: StrPath) -> pd.DataFrame:
     return table.astype({"chrom": str, "label": str})
 
 
+def read_peaks(path: Path) -> pd.DataFrame:
+    """The `chrom`, `start`, `end` and `value` of a peak file's rows; NaN without a height."""
+
+    def names(columns: int) -> dict[int, str]:
+        # signalValue, BED's score, or a bedGraph's value.
+        height = {3: None, 4: 3, 9: 6, 10: 6}.get(columns, 4)
+        return BED_COLUMNS | ({height: "score"} if height else {})
+
+    table = pd.concat(read_table(path, BED._replace(names=names))).astype({"chrom": str})
+    return table.assign(value=table.get("score", np.nan))[["chrom", "start", "end", "value"]]
+
+
 def read_loops(path: StrPath) -> pd.DataFrame:
     """The first six columns of a BEDPE, Mango or HiCCUPS file."""
     columns = [f"{name}{end}" for end in "12" for name in BED_COLUMNS.values()]

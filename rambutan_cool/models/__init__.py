@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ..errors import InputError
 from ..io import StrPath
 from ..io._input import damaged, input_file
 from ..io.model_file import read_model
@@ -30,6 +31,8 @@ def load_model(path: StrPath | None = None) -> ContactModel:
 
         return published_model(params, path)
     stored = read_model(path)
+    if stored.record.get("architecture") == "expression":
+        raise InputError(f"{path} predicts expression; use it with `expression predict`")
     try:
         if stored.record["architecture"] == "context":
             from .context import Context

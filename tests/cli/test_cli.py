@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import reduce
 
 import cooler
 import numpy as np
@@ -67,17 +68,27 @@ def test_bad_data_exits_1_in_one_line_and_bad_usage_exits_2(inputs, outputs):
     assert not list(outputs.iterdir())
 
 
-@pytest.mark.parametrize("verb", main.commands)
+VERBS = {
+    **{(verb,): command for verb, command in main.commands.items() if verb != "expression"},
+    **{
+        ("expression", verb): command
+        for verb, command in main.commands["expression"].commands.items()
+    },
+}
+
+
+@pytest.mark.parametrize("verb", VERBS, ids=" ".join)
 def test_options_and_defaults_are_the_apis(verb):
-    parameters = inspect.signature(getattr(rambutan_cool, verb.replace("-", "_"))).parameters
-    context = main.commands[verb].make_context(verb, [], resilient_parsing=True)
+    function = reduce(getattr, (word.replace("-", "_") for word in verb), rambutan_cool)
+    parameters = inspect.signature(function).parameters
+    context = VERBS[verb].make_context(verb[-1], [], resilient_parsing=True)
     assert set(context.params) == set(parameters)
     for name, parameter in parameters.items():
         if parameter.default is not parameter.empty:
             assert context.params[name] == parameter.default
 
 
-@pytest.mark.parametrize("verb", [[], *([verb] for verb in main.commands)])
+@pytest.mark.parametrize("verb", [(), *VERBS])
 def test_help_imports_nothing_heavy(verb):
     command = [sys.executable, "-X", "importtime", *command_line(*verb, "--help")]
     result = subprocess.run(command, capture_output=True, text=True, check=True)

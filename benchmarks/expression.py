@@ -1,0 +1,156 @@
+"""Transcript usage on real K562 and GM12878 data; or with `--speed`, its timings."""
+
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from measure import BIN, DATA, cost_cells, print_header, print_row, run
+
+HOME, CELLS = DATA / "expression", ("K562", "GM12878")
+SIZES = HOME / "annotation/hg19.chrom.sizes"
+GENES = HOME / "annotation/gencode_v7.genePredExt.txt.gz"
+LOOPS = {"K562": "POLR2A_ChIAPET_rep1.bedpe.gz", "GM12878": "RAD21_ChIAPET.bedpe.gz"}
+QUIET = {"force": True, "progress": False}
+
+
+def table(folder: Path, cell: str, task: str, **options: object) -> Path:
+    from rambutan_cool import expression
+
+    usual = {"annotation": GENES, "chrom_sizes": SIZES, "peaks": HOME / cell / "peaks"}
+    usual |= {"loops": HOME / cell / "loops" / LOOPS[cell]}
+    if task == "abundance":
+        usual["labels"] = HOME / cell / "gene_tpm.tsv.gz"
+        usual["tx2gene"] = HOME / "annotation/gencode_v7.tx2gene.tsv.gz"
+    expression.features(path := folder / f"{cell}.parquet", task=task, **usual | options, **QUIET)
+    return path
+
+
+def empty_megabases(folder: Path, cell: str) -> Path:
+    import bioframe
+    import pandas as pd
+
+    files = (HOME / cell / "peaks").iterdir()
+    peaks = pd.concat(pd.read_table(path, header=None, usecols=[0, 1, 2]) for path in files)
+    bins = bioframe.binnify(bioframe.read_chromsizes(SIZES, filter_chroms=False), 1_000_000)
+    empty = bioframe.setdiff(bins.astype({"chrom": str}), peaks.set_axis(bins.columns, axis=1))
+    empty.to_csv(path := folder / f"{cell}.empty.bed", sep="\t", header=False, index=False)
+    return path
+
+
+def predicted_map(folder: Path, cell: str) -> Path:
+    import rambutan_cool
+
+    rambutan_cool.predict(
+        dnase=HOME / cell / "peaks/DNase.narrowPeak.gz",
+        out=(path := folder / f"{cell}.cool"),
+        motifs=DATA / "hg19/annot/CTCF_motifs.bed.gz",
+        chrom_sizes=SIZES,
+        resolution="10kb",
+        max_dist="1Mb",
+        **QUIET,
+    )
+    return path
+
+
+def accuracy(folder: Path) -> None:
+    from rambutan_cool import expression
+
+    maps = {cell: predicted_map(folder, cell) for cell in CELLS}
+    print_header("task", "features", *CELLS, "without loops", "the loops add")
+    for task, measure in (("verified", "auroc"), ("abundance", "accuracy")):
+        cases = {
+            "the paper's": lambda _: {"feature_set": "paper"},
+            "default, empty megabases excluded": lambda c: {"exclude": empty_megabases(folder, c)},
+            "default, predicted loops": lambda cell: {"loops": maps[cell]},
+            "default": lambda _: {},
+        }
+        for name, options in cases.items():
+            if task == "abundance" and "excluded" in name:
+                continue
+            tables = [table(folder, cell, task, **options(cell)) for cell in CELLS]
+            results = [expression.evaluate(path, folder / "report", **QUIET) for path in tables]
+            found = [result.metrics.set_index("predictor")[measure] for result in results]
+            added = [result.loops.set_index("measure").loc[measure] for result in results]
+            print_row(
+                f"{task}, {measure}",
+                name,
+                *(f"{row['trees']:.3f}" for row in found),
+                ", ".join(f"{row['without_loops']:.3f}" for row in found),
+                ", ".join("{add:+.3f} ({low:+.3f} to {high:+.3f})".format(**row) for row in added),
+            )
+        across = [
+            expression.evaluate(other, folder / "report", test_features=own, **QUIET).metrics
+            for own, other in zip(tables, tables[::-1], strict=True)
+        ]
+        figures = (f"{metrics[measure][0]:.3f}" for metrics in across)
+        print_row(f"{task}, {measure}", "default, trained on the other line", *figures, "", "")
+
+
+def large_inputs(folder: Path) -> None:
+    """Simulated from the real files: 220,000 moved transcripts, and 100 thinned peak sets."""
+    import numpy as np
+    import pandas as pd
+
+    rng, genes = np.random.default_rng(0), pd.read_table(GENES, header=None)
+    genes = genes.sample(220_000, replace=True, random_state=0)
+    genes[1], genes[4] = range(len(genes)), (genes[4] - rng.integers(500, size=len(genes))).clip(0)
+    genes.to_csv(folder / "genes.txt", sep="\t", header=False, index=False)
+    (folder / "peaks").mkdir()
+    files = [pd.read_table(path, header=None) for path in sorted(HOME.glob("*/peaks/*"))]
+    for number in range(100):
+        peaks = files[number % len(files)].sample(frac=0.8, random_state=number).sort_index()
+        peaks.to_csv(folder / f"peaks/{number}.bed", sep="\t", header=False, index=False)
+
+
+def speed(folder: Path) -> None:
+    run(sys.executable, __file__, "--inputs", folder)  # apart, to keep this process small
+    verb, quiet = [BIN / "rambutan-cool", "expression"], ["--force", "--no-progress"]
+    inputs = [
+        "--annotation",
+        folder / "genes.txt",
+        "--peaks",
+        folder / "peaks",
+        "--chrom-sizes",
+        SIZES,
+    ]
+    inputs += ["--loops", HOME / "K562/loops" / LOOPS["K562"], "--task", "verified"]
+    print_header("220,000 transcripts and 100 tracks", "wall s", "CPU s", "peak MB")
+    large = folder / "large.parquet"
+    print_row("features", *cost_cells(run(*verb, "features", *inputs, "-o", large, *quiet)))
+    print_row("evaluate", *cost_cells(run(*verb, "evaluate", large, "-o", folder / "r", *quiet)))
+
+    import numpy as np
+    from sklearn.ensemble import GradientBoostingClassifier
+
+    from rambutan_cool.expression.dataset import PAPERS_TEST, Dataset
+    from rambutan_cool.expression.trees import Trees, usual_settings
+    from rambutan_cool.parallel import usable_cores
+
+    data = Dataset(table(folder, "K562", "verified", feature_set="paper"))
+    held, rng = data.on(PAPERS_TEST), np.random.default_rng(0)
+    train, test = (data.labelled(data.rows[rows], [], rng) for rows in (~held, held))
+    theirs = GradientBoostingClassifier(
+        max_depth=5, learning_rate=0.15, subsample=0.9, random_state=0
+    )
+    fits = {
+        "scikit-learn": lambda: theirs.fit(data.matrix(train.rows, data.names), train.labels),
+        "ours": lambda: Trees.fit(train, data.names, usual_settings(data), 0, usable_cores()),
+    }
+    fits["ours"]()  # imports LightGBM
+    print_header("fitting the paper's features", "wall s", "CPU s", "accuracy")
+    for name, fit in fits.items():
+        wall, cpu = time.perf_counter(), time.process_time()
+        model = fit()
+        wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+        inputs = data.matrix(test.rows, data.names)
+        called = getattr(model, "booster", model).predict(inputs) > 0.5
+        print_row(name, f"{wall:.2f}", f"{cpu:.2f}", f"{(called == test.labels).mean():.3f}")
+
+
+if __name__ == "__main__":
+    if "--inputs" in sys.argv:
+        large_inputs(Path(sys.argv[-1]))
+    else:
+        with tempfile.TemporaryDirectory() as temporary:
+            (speed if "--speed" in sys.argv else accuracy)(Path(temporary))
