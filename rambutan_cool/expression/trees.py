@@ -15,7 +15,8 @@ Settings = dict[str, Any]
 _GRID = {"num_leaves": (7, 31, 127), "learning_rate": (0.03, 0.1)}
 _GRID_FOLDS = 5
 _FEATURES_A_TREE = 60
-_VALUES_A_BATCH = 1 << 24
+_VALUES_A_BATCH = 1 << 22
+_BINNED_ROWS = 20_000
 
 
 def usual_settings(dataset: Dataset) -> Settings:
@@ -53,18 +54,28 @@ class Trees:
             "num_class": 1 if data.classes == 2 else data.classes,
             "feature_fraction": min(_FEATURES_A_TREE / len(names), 1),
             "max_bin": 63,
-            "bin_construct_sample_cnt": 20_000,
+            "feature_pre_filter": False,
             "seed": seed % 2**31,
             "deterministic": True,
             "force_col_wise": True,
             "num_threads": threads,
             "verbosity": -1,
         } | settings
-        # In batches, since a wide table would be several times its size as one matrix.
-        batches = np.array_split(data.rows, len(data.rows) * len(names) // _VALUES_A_BATCH + 1)
-        matrices = [np.ascontiguousarray(data.dataset.matrix(rows, names)) for rows in batches]
-        table = lightgbm.Dataset(matrices, data.labels, params=settings).construct()
-        del matrices
+
+        class Batches(lightgbm.Sequence):
+            """A wide table would be several times its size as one matrix."""
+
+            batch_size = _VALUES_A_BATCH // len(names)
+
+            def __len__(self) -> int:
+                return len(data.rows)
+
+            def __getitem__(self, rows: Any) -> NDArray[Any]:
+                return data.dataset.matrix(data.rows[rows], names)
+
+        sample = data.dataset.matrix(data.rows[:: len(data.rows) // _BINNED_ROWS + 1], names)
+        bins = lightgbm.Dataset(sample, params=settings).construct()
+        table = lightgbm.Dataset(Batches(), data.labels, reference=bins, params=settings)
         rounds = settings.pop("num_iterations")
         return Trees(lightgbm.train(settings, table, rounds), list(names))
 

@@ -1,5 +1,6 @@
 """Tracks in text: bedGraph, and peak calls as their signalValue over each peak."""
 
+import copy
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
@@ -18,6 +19,8 @@ from .tables import BED, BED_COLUMNS, LAST_COLUMN, MAX_OVERHANG, read_table
 
 _VALUE_COLUMN = {4: 3, 9: 6, 10: 6}  # by the number of columns: bedGraph, broadPeak, narrowPeak
 _INTERVAL = np.dtype([("start", np.int32), ("end", np.int32), ("value", np.float32)])
+_SUMMIT = f"score_{LAST_COLUMN}"
+_SUMMIT_REACH = 75
 _BATCH_INTERVALS = 1 << 14
 
 
@@ -39,6 +42,7 @@ class IntervalTrack:
         self.path, self._no_data = path, np.nan if raw else 0
         self._scratch = scratch
         self.chroms: defaultdict[str, list[_Batch]] = defaultdict(list)
+        self._summits: defaultdict[str, list[_Batch]] = defaultdict(list)
         names = ChromNames(genome.chromsizes, genome.path)
         for table in read_table(path, BED._replace(names=self._columns)):
             if not raw and (negative := table["value"] < 0).any():
@@ -51,6 +55,13 @@ class IntervalTrack:
                     evidence = f"{path}, line {line:,}: {name} reaches {end:,}"
                     raise other_assembly(evidence, genome.path, length)
                 self.chroms[chrom] += self._store(rows[rows["value"] > (-np.inf if raw else 0)])
+                if _SUMMIT in rows and not raw:
+                    self._summits[chrom] += self._store(_about_summits(rows))
+
+    def sharpened(self) -> "IntervalTrack":
+        other = copy.copy(self)
+        other.chroms = self._summits or self.chroms
+        return other
 
     def _columns(self, columns: int) -> dict[int, str]:
         if columns not in _VALUE_COLUMN:
@@ -58,7 +69,8 @@ class IntervalTrack:
                 f"{self.path} has {columns} columns; "
                 "give a bigWig, a bedGraph (4 columns) or a broadPeak or narrowPeak file (9 or 10)"
             )
-        return BED_COLUMNS | {columns - 1: LAST_COLUMN, _VALUE_COLUMN[columns]: "value"}
+        names = BED_COLUMNS | {columns - 1: LAST_COLUMN, _VALUE_COLUMN[columns]: "value"}
+        return names | {7: "score_p", 9: _SUMMIT} if columns == 10 else names
 
     def _store(self, rows: pd.DataFrame) -> list[_Batch]:
         order = np.argsort(rows["start"].to_numpy(), kind="stable")
@@ -78,6 +90,23 @@ class IntervalTrack:
             if batch.start < region.end and batch.end > region.start:
                 _paint(signal, region.start, batch.load())
         return signal
+
+
+def _about_summits(rows: pd.DataFrame) -> pd.DataFrame:
+    """narrowPeak has -1 for a summit or a p-value that its caller does not give."""
+    has_summit = rows[_SUMMIT].between(0, rows["end"] - rows["start"])
+    summits = rows["start"] + rows[_SUMMIT]
+    # MACS's signalValue is relative to a local background, which hides how many reads a peak has.
+    sharp = pd.DataFrame(
+        {
+            "start": rows["start"].mask(has_summit, (summits - _SUMMIT_REACH).clip(lower=0)),
+            "end": rows["end"].mask(has_summit, summits + _SUMMIT_REACH),
+            "value": rows["value"].mask(
+                has_summit & (rows["score_p"] > 0), rows["score_p"].clip(upper=1e38)
+            ),
+        }
+    )
+    return sharp[sharp["value"] > 0]
 
 
 @kernel

@@ -64,6 +64,9 @@ class BigWigTrack:
             if lowest is not None and lowest < 0:
                 raise negative_signal(f"{path}, {name}")
 
+    def sharpened(self) -> "BigWigTrack":
+        return self
+
     def fetch(self, region: Region) -> NDArray[np.float32]:
         with _read_errors(self.path):
             signal: NDArray[np.float32] = self._file.values(

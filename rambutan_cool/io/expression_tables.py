@@ -152,7 +152,12 @@ def write_features(path: Path, table: pd.DataFrame, record: Mapping[str, Any]) -
 
     text = json.dumps({"format_version": FORMAT_VERSION, "version": __version__, **record})
     columns = {name: pyarrow.array(table[name]) for name in table}
-    pyarrow.parquet.write_table(pyarrow.table(columns, metadata={METADATA_KEY: text}), path)
+    pyarrow.parquet.write_table(
+        pyarrow.table(columns, metadata={METADATA_KEY: text}),
+        path,
+        use_dictionary=False,
+        write_statistics=False,
+    )
 
 
 def read_features(path: StrPath) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -30,8 +30,8 @@ _SEPARATORS = ("\t", ";", ",", _WHITESPACE)
 
 
 class TableFormat(NamedTuple):
-    """Columns named `chrom...` or `label` are names, `value` is any number, `score` is a number
-    or NaN, `strand` is + or -, and the rest are whole numbers."""
+    """Columns named `chrom...` or `label` are names, `value` is any number, `score...` is a
+    number or NaN, `strand` is + or -, and the rest are whole numbers."""
 
     row: str
     """What a row holds, for messages."""
@@ -250,22 +250,25 @@ def _checked(table: pd.DataFrame, path: Path) -> pd.DataFrame:
             line = valid.idxmin()
             found = table.loc[line, column]
             problem = "missing" if pd.isna(found) else f"{str(found)[:40]!r}, not {what}"
+            name = column.removeprefix("score_").replace("_", " ")
             raise InputError(
-                f"{path}, line {line:,}: the {column.replace('_', ' ')} is {problem}; "
+                f"{path}, line {line:,}: the {name} is {problem}; "
                 "correct that line, or make the file again if it is truncated"
             )
 
     columns = {}
     for name, cells in table.items():
-        if name == LAST_COLUMN:
+        if name.endswith(LAST_COLUMN):
             require(cells.notna(), name, "there")
-        elif name.startswith(_NAMES):
+        if name == LAST_COLUMN:
+            continue
+        if name.startswith(_NAMES):
             require(cells.notna(), name, "a name")
             columns[name] = cells.map(str.strip)
         elif name == "strand":
             columns[name] = cells.astype(str).str.strip()
             require(columns[name].isin(["+", "-"]), name, "+ or -")
-        elif name == "score":
+        elif name.startswith("score"):
             columns[name] = pd.to_numeric(cells, errors="coerce").astype(np.float64)
         elif name == "value":
             number = pd.to_numeric(cells, errors="coerce")

@@ -30,6 +30,9 @@ class Track(Protocol):
     def fetch(self, region: Region) -> NDArray[np.float32]:
         """The signal at each base: never negative, and 0 where there is no data."""
 
+    def sharpened(self) -> "Track":
+        """The track, with any peak calls that have summits drawn as narrow peaks on those."""
+
 
 @contextmanager
 def open_track(

@@ -31,7 +31,7 @@ class TrackPeaks(dict[str, Peaks]):
     """A track's peaks by chromosome, found when first asked for."""
 
     def __init__(self, track: Track, genome: Genome) -> None:
-        self.track, self._chromsizes = track, genome.chromsizes
+        self.track, self._chromsizes = track.sharpened(), genome.chromsizes
 
     def __missing__(self, chrom: str) -> Peaks:
         self[chrom] = find_peaks(self.track, chrom, self._chromsizes[chrom])

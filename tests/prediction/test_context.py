@@ -121,6 +121,17 @@ def test_a_tracks_scale_and_format_do_not_matter(predict, coarse_toy, tmp_path):
     )
 
 
+def test_wide_peak_calls_count_at_their_summits_by_p_value(predict, tmp_path):
+    places = np.arange(5000, 7_990_000, 20_000)
+    heights = np.random.default_rng(0).permutation(len(places)) + 1
+    peaks = list(zip(places, heights, strict=True))
+    wide = [("chr1", at - 900, at + 3000, ".", 0, ".", 1000 - p, p, -1, 900) for at, p in peaks]
+    narrow = [("chr1", at - 75, at + 75, p) for at, p in peaks]
+    for name, rows in {"wide": wide, "narrow": narrow}.items():
+        (tmp_path / name).write_text(simulated.bedgraph_text(rows))
+    np.testing.assert_array_equal(*(dense(predict(dnase=tmp_path / n)) for n in ("wide", "narrow")))
+
+
 def test_motifs_stand_in_for_the_fasta(predict, coarse_toy, tmp_path):
     scanned = dense(predict(value="oe"))
     listed = {"fasta": None, "motifs": coarse_toy.motifs, "value": "oe"}
