@@ -96,7 +96,9 @@ def cell_types(
             "region": request and request.regions,
             "window": sliding,
         }
-        checkpoint = Checkpoint(folder.path.absolute(), settings, resume=True, force=force)
+        checkpoint = Checkpoint(
+            scratch / folder.path.resolve().name, settings, resume=True, force=force
+        )
         grid = BinGrid(genome.chromsizes, target.binsize)
         profiles = insulation_profiles(
             readers, scorer, grid, plan, sliding, checkpoint, map_tasks, progress

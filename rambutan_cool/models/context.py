@@ -68,7 +68,9 @@ class Context:
     def on_device(
         self, device: str, value: Value = "frequency", binsize: int | None = None
     ) -> Iterator["ContextScorer"]:
-        with running_on(device) as place:
+        # cuDNN's default, TF32, keeps too few digits to agree with the CPU.
+        exact = torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
+        with running_on(device) as place, exact:
             yield ContextScorer(self, place, value, fine=binsize not in (None, self.binsize))
 
 

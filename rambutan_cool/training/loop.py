@@ -60,15 +60,13 @@ class Progress:
 
 @contextmanager
 def repeatable(device: torch.device, seed: int) -> Iterator[None]:
-    """Seed torch and make its sums deterministic, and restore both afterwards."""
-    on_gpu, mode = device.type == "cuda", torch.get_deterministic_debug_mode()
-    with torch.random.fork_rng(devices=[device] if on_gpu else []):
+    """Seed torch and fix cuDNN's order of summation, and restore both afterwards."""
+    with (
+        torch.random.fork_rng(devices=[device] if device.type == "cuda" else []),
+        torch.backends.cudnn.flags(enabled=True, deterministic=True),
+    ):
         torch.manual_seed(seed)
-        torch.set_deterministic_debug_mode(mode or int(on_gpu))
-        try:
-            yield
-        finally:
-            torch.set_deterministic_debug_mode(mode)
+        yield
 
 
 def fit(
