@@ -22,6 +22,8 @@ class Prediction:
         file = CoolerFile(source, resolution=level_for(source, grid.binsize))
         self.path, self._reader = file.path, BandReader(file, grid, hic)
         self._value = file.record.get("value")
+        self.is_contacts = self._value in ("frequency", "oe")
+        """Whether it is ranked as the copied maps are, not as stored."""
         self.model: dict[str, Any] = file.origin.get("model", {})
         self._agg = agg or ("max" if self._value == "probability" else "mean")
         if self._agg not in get_args(Agg):

@@ -114,7 +114,7 @@ class Predictors:
         guesses = {}
         for name, log_oe in logs.items():
             log_oe = np.nan_to_num(log_oe)
-            if name == "prediction":
+            if name == "prediction" and not self.prediction.is_contacts:
                 rank = predicted_rank
             elif name == "distance":
                 rank = log_oe - np.array(diagonals, np.float32)

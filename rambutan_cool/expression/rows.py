@@ -104,7 +104,10 @@ def shuffled(
     gaps: pd.DataFrame | None,
     rng: np.random.Generator,
 ) -> pd.DataFrame:
-    """The same lengths and strands, anywhere on the annotated chromosomes outside `gaps`."""
+    """The same lengths and strands outside `gaps`, each on its own chromosome if that has room.
+
+    On another, a chromosome's density of peaks alone would tell the classes apart.
+    """
     names = np.array([name for name in chromsizes if name in set(rows["chrom"].unique())], object)
     sizes, lengths = (
         np.array([chromsizes[name] for name in names]),
@@ -114,11 +117,12 @@ def shuffled(
     if gaps is not None:
         edges = (on_line(gaps["chrom"], gaps[side], chromsizes) for side in ("start", "end"))
         forbidden = IntervalSet(next(edges), next(edges), np.ones(len(gaps)))
-    chroms, starts = np.zeros((2, len(rows)), np.int64)
-    unplaced = np.arange(len(rows))
-    for _ in range(_SHUFFLE_ROUNDS):
-        chroms[unplaced] = rng.choice(len(names), len(unplaced), p=sizes / sizes.sum())
-        starts[unplaced] = rng.integers(sizes[chroms[unplaced]])
+    chroms = pd.Index(names).get_indexer(rows["chrom"])
+    starts, unplaced = np.zeros(len(rows), np.int64), np.arange(len(rows))
+    for attempt in range(_SHUFFLE_ROUNDS):
+        if attempt >= _SHUFFLE_ROUNDS // 2:
+            chroms[unplaced] = rng.choice(len(names), len(unplaced), p=sizes / sizes.sum())
+        starts[unplaced] = rng.integers((sizes[chroms[unplaced]] - lengths[unplaced]).clip(0) + 1)
         bad = starts[unplaced] + lengths[unplaced] > sizes[chroms[unplaced]]
         if forbidden:
             line = on_line(pd.Series(names[chroms[unplaced]]), starts[unplaced], chromsizes)

@@ -117,7 +117,9 @@ def on_genome(table: pd.DataFrame, path: object, genome: Assembly) -> pd.DataFra
     names = ChromNames(genome.chromsizes, genome.path)
     for column in [name for name in table if name.startswith("chrom")]:
         spellings = {name: names.match(name) for name in table[column].unique()}
-        table = table.assign(**{column: table[column].map(spellings)}).dropna(subset=column)
+        table = table.assign(**{column: table[column].astype(object).map(spellings)}).dropna(
+            subset=column
+        )
         ends, lengths = table[column.replace("chrom", "end")], table[column].map(genome.chromsizes)
         if len(table) and (over := (ends > lengths + MAX_OVERHANG).to_numpy()).any():
             at = over.argmax()

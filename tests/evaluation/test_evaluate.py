@@ -148,6 +148,15 @@ def test_a_finer_prediction_is_coarsened_as_coarsen_does(evaluate, inputs, toy, 
     )
 
 
+def test_our_frequencies_and_ratios_rank_alike(evaluate, coarse_toy, outputs):
+    found = []
+    for value in ("frequency", "oe"):
+        files = coarse_toy.fasta, coarse_toy.dnase["A"], outputs / f"{value}.cool"
+        clr = rambutan_cool.predict(*files, value=value, region="chr1", resolution="25kb")
+        found.append(figures(evaluate(clr)).loc["prediction", ["auroc", "aupr"]])
+    np.testing.assert_allclose(*found, atol=1e-3)
+
+
 def test_the_report_and_its_verdict(coarse_toy, guess, truth, outputs):
     hic = coarse_toy.hic
     files = {

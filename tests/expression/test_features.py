@@ -74,11 +74,17 @@ def test_the_shuffle_is_seeded_keeps_lengths_and_avoids_what_is_excluded(feature
     table = features(exclude=gaps)
     real, decoys = (table[table["label"] == label].reset_index() for label in (1, 0))
     assert (real["end"] - real["start"]).equals(decoys["end"] - decoys["start"])
+    assert real["chrom"].eq(decoys["chrom"]).equals(real["chrom"] != "chr1")
     assert real["strand"].equals(decoys["strand"])
     assert decoys.query("chrom == 'chr1' or chrom == 'chr2' and end > 5e6 and start < 15e6").empty
     assert decoys["end"].max() <= 20_000_000
     assert table.equals(features(exclude=gaps))
     assert not table.equals(features(exclude=gaps, seed=1))
+
+
+def test_one_excluded_chromosome_is_as_good_as_several(features, tmp_path):
+    gaps = write(tmp_path / "gaps.bed", pd.DataFrame([("chr3", 0, 10_000_000)]))
+    assert features(exclude=gaps).query("label == 0 and chrom == 'chr3'")["start"].min() >= 1e7
 
 
 def test_a_bigwig_of_peaks_gives_the_peaks_counts(features, genes, tmp_path):

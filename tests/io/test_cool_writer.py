@@ -12,7 +12,7 @@ from cooler.cli import cli as cooler_cli
 import rambutan_cool
 from rambutan_cool.genome import BinGrid
 from rambutan_cool.io._atomic import Output
-from rambutan_cool.io.probability_map import write_pyramid
+from rambutan_cool.io.predicted_map import write_pyramid
 from rambutan_cool.pixels import Pixels, Rows
 from rambutan_cool.pyramid import Pyramid
 
@@ -143,6 +143,7 @@ def test_a_draft_genome_has_too_many_names_for_an_enum(outputs):
         Pyramid(grid, [1000], "max"),
         [Rows(pixels, np.arange(80_000))],
         ignore_diags=1,
+        weight=1,
         provenance={},
         map_tasks=map,
     )
