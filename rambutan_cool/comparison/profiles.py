@@ -66,22 +66,12 @@ def insulation_profiles(
     )
     saved = time.monotonic()
     with progress_bar(plan.loci, " loci", progress, initial=plan.loci - left.loci) as bar:
-        for tile, first, sums in map_tasks(
-            partial(_sums, scorer, plan.diagonals, window, step), windows
-        ):
-            # A window that hangs over a chromosome's end must not add to its neighbour.
-            own = grid.bin_ids(
-                grid.whole(list(grid.chromsizes)[grid.locate(np.array([tile.start]))[0][0]])
-            )
-            places = range(
-                max(first, -(-own.start // step)), min(first + sums.shape[1], -(-own.stop // step))
-            )
-            totals[:, places.start : places.stop] += sums[
-                :, places.start - first : places.stop - first
-            ]
-            bar.update(min(len(tile), bar.total - bar.n))
+        tasks = partial(_sums, scorer, grid, plan.diagonals, window, step)
+        for rows, places, sums in map_tasks(tasks, windows):
+            totals[:, places] += sums
+            bar.update(min(len(rows), bar.total - bar.n))
             if time.monotonic() - saved >= SECONDS_A_CHECKPOINT:
-                checkpoint.save({"totals": totals}, {"bins": min(tile.stop, own.stop)})
+                checkpoint.save({"totals": totals}, {"bins": rows.stop})
                 saved = time.monotonic()
 
     tables = []
@@ -105,13 +95,20 @@ def _after(spans: list[Span], grid: BinGrid, done: int) -> Iterator[Span]:
 
 
 def _sums(
-    scorer: Scorer, diagonals: range, window: Window, step: int, tiles: list[Tile]
-) -> tuple[range, int, NDArray[Any]]:
-    """A tile's rows, and what they add for each sample to the places from one on."""
+    scorer: Scorer, grid: BinGrid, diagonals: range, window: Window, step: int, tiles: list[Tile]
+) -> tuple[range, slice, NDArray[Any]]:
+    """A tile's rows, the places that they reach, and what they add there for each sample."""
     ready = joined(tiles, diagonals[-1])
-    first = (ready.first_bin - window.bins) // step
-    sums = np.zeros((ready.embeddings.shape[1], (ready.rows + 2 * window.bins) // step + 2, 2))
+    rows = range(ready.first_bin, ready.first_bin + ready.rows)
+    # A window that hangs over a chromosome's end must not add to its neighbour.
+    chrom = np.searchsorted(grid.chrom_offsets, rows.start, side="right")
+    reached = np.clip(
+        [rows.start - window.bins, rows.stop + window.bins],
+        *grid.chrom_offsets[chrom - 1 : chrom + 1],
+    )
+    first, end = (-(-reached // step)).tolist()
+    sums = np.zeros((ready.embeddings.shape[1], end - first, 2))
     for sample, own in enumerate(sums if ready.unmasked[: ready.rows].any() else []):
         band = ready._replace(embeddings=ready.embeddings[:, sample]).band(scorer, diagonals)
-        window.add(band, ready.first_bin - first * step, diagonals.start, own, step)
-    return range(ready.first_bin, ready.first_bin + ready.rows), first, sums
+        window.add(band, rows.start - first * step, diagonals.start, own, step)
+    return rows, slice(first, end), sums
