@@ -38,8 +38,6 @@ def _set_up_process() -> None:
     atexit.register(gc.freeze)
     # OpenBLAS would start a spinning thread on every core, whatever --nproc says.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Torch's threads spin while they wait, which slows training tenfold if a core is shared.
-    os.environ.setdefault("GOMP_SPINCOUNT", "2000")
 
 
 class _Verbs(click.Group):

@@ -1,3 +1,4 @@
+import os
 from typing import Any
 
 import click
@@ -69,4 +70,6 @@ def train(**arguments: Any) -> None:
       rambutan-cool train --hic hic.mcool --fasta g.fa --dnase d.bw \\
           --valid chr21 --test chr22 --out m.safetensors
     """
+    # Torch's threads spin while they wait, which slows training tenfold if a core is shared.
+    os.environ.setdefault("GOMP_SPINCOUNT", "2000")
     click.echo(rambutan_cool.train(**arguments), err=True)

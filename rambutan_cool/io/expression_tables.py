@@ -19,6 +19,7 @@ from .tables import MAX_LINES_BEFORE_DATA
 
 FORMAT_VERSION = 1
 MAX_BYTES = 2 << 30
+_COLUMNS_A_READ = 32
 _ID_COLUMNS = ("target_id", "transcript_id", "name", "gene_id", "id", "gene", "transcript")
 _NUMBER = re.compile(r"[-+]?\d*\.?\d+(?:e[-+]?\d+)?", re.IGNORECASE)
 _PLACE = {"seqnames": "chrom", "start": "start", "end": "end", "strand": "strand"}
@@ -168,9 +169,11 @@ def read_features(path: StrPath) -> tuple[dict[str, Any], dict[str, Any]]:
     try:
         with pyarrow.parquet.ParquetFile(path) as file:
             record = json.loads((file.schema_arrow.metadata or {})[METADATA_KEY.encode()])
-            # A column at a time: all at once would hold the table twice.
-            names = file.schema_arrow.names
-            columns = {n: file.reader.read_column(at).to_numpy() for at, n in enumerate(names)}
+            # A few columns at a time: all at once would hold the table twice.
+            names, columns = file.schema_arrow.names, {}
+            for first in range(0, len(names), _COLUMNS_A_READ):
+                part = file.read(names[first : first + _COLUMNS_A_READ])
+                columns |= {name: part[name].to_numpy() for name in part.column_names}
     except (pyarrow.ArrowException, OSError, LookupError, ValueError) as error:
         raise InputError(
             f"{path} is truncated, or is not a feature table; make one with `expression features`"
