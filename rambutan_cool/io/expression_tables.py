@@ -170,7 +170,7 @@ def read_features(path: StrPath) -> tuple[dict[str, Any], dict[str, Any]]:
         with pyarrow.parquet.ParquetFile(path) as file:
             record = json.loads((file.schema_arrow.metadata or {})[METADATA_KEY.encode()])
             # A few columns at a time: all at once would hold the table twice.
-            names, columns = file.schema_arrow.names, {}
+            names, columns = file.schema_arrow.names, dict[str, Any]()
             for first in range(0, len(names), _COLUMNS_A_READ):
                 part = file.read(names[first : first + _COLUMNS_A_READ])
                 columns |= {name: part[name].to_numpy() for name in part.column_names}
