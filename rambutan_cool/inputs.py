@@ -29,6 +29,10 @@ class Sizes:
     path: Path
     chromsizes: dict[str, int]
 
+    @staticmethod
+    def read(chrom_sizes: StrPath) -> "Sizes":
+        return Sizes(path := input_file(chrom_sizes), read_chromsizes(path))
+
 
 @dataclass
 class Genome:
@@ -108,7 +112,7 @@ def open_genome(
 def find_sizes(chrom_sizes: StrPath | None, track: StrPath) -> Sizes | None:
     """The chromosomes of a chrom.sizes file, or else of a bigWig's header."""
     if chrom_sizes is not None:
-        return Sizes(path := input_file(chrom_sizes), read_chromsizes(path))
+        return Sizes.read(chrom_sizes)
     return Sizes(path, bigwig_chromsizes(path)) if is_bigwig(path := input_file(track)) else None
 
 

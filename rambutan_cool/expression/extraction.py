@@ -10,10 +10,8 @@ from ..errors import InputError, require_extra
 from ..inputs import Sizes
 from ..io import StrPath, one_or_more
 from ..io._atomic import Output
-from ..io._input import input_file
 from ..io.cool import split_uri
 from ..io.expression_tables import write_features
-from ..io.tables import read_chromsizes
 from ..parallel import task_map
 from ..progress import with_progress
 from ..significance.calls import check_fdr
@@ -82,7 +80,7 @@ def features(
     files = [annotation, chrom_sizes, labels, tx2gene, exclude, *tracks.values()]
     files += [split_uri(source)[0] for source in loop_sources]
     output = Output(out, suffixes=(".parquet",), inputs=files, force=force)
-    genome = Sizes(path := input_file(chrom_sizes), read_chromsizes(path))
+    genome = Sizes.read(chrom_sizes)
     rows = task_rows(task, annotation, genome, labels, label_column, tx2gene, exclude, seed)
     pairs = [load_loops(source, genome, fdr) for source in loop_sources]
     all_pairs = pd.concat(pairs).drop_duplicates() if pairs else None

@@ -1,7 +1,6 @@
 """Gene annotations: GTF, GFF3, genePred, refFlat and BED12, as transcripts and their exons."""
 
 import csv
-import io
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +12,7 @@ import pandas as pd
 from ..errors import InputError
 from . import StrPath
 from ._input import input_file, open_lines
-from .tables import MAX_LINES_BEFORE_DATA
+from .tables import MAX_LINES_BEFORE_DATA, parse_block, require_rows
 
 _BLOCK_BYTES = 16 << 20
 _GFF_COLUMNS = {0: "chrom", 2: "kind", 3: "start", 4: "end", 6: "strand", 8: "attributes"}
@@ -93,26 +92,7 @@ def _columns(shape: str) -> dict[int, str]:
 def _parse(
     block: bytes, columns: dict[int, str], separator: str, line: int, path: Path
 ) -> pd.DataFrame:
-    header = separator.join(columns.get(at, str(at)) for at in range(max(columns) + 1))
-    try:
-        table = pd.read_csv(
-            io.BytesIO(header.encode() + b"\n" + block),
-            sep=separator,
-            usecols=list(columns.values()),
-            index_col=False,
-            dtype=object,
-            keep_default_na=False,
-            na_values=[""],
-            skip_blank_lines=False,
-            skipinitialspace=True,
-            encoding_errors="replace",
-        )
-    except pd.errors.ParserError as error:
-        raise InputError(
-            f"{path} has a malformed row at or after line {line:,}; look for a stray quote"
-        ) from error
-    table.index += line
-    table = table.dropna(how="all")
+    table = parse_block(block, separator, columns, object, path, line).dropna(how="all")
     for name in table.columns.intersection(["chrom", "strand", "id", "gene"]):
         table[name] = table[name].str.rstrip()
     for name in ("start", "end"):
@@ -120,14 +100,10 @@ def _parse(
     required = table.drop(columns=["gene", "attributes"], errors="ignore").notna().all(axis=1)
     whole = (table["start"] % 1 == 0) & (table["end"] % 1 == 0)
     ordered = (table["start"] >= 0) & (table["start"] <= table["end"]) & (table["end"] < 2**31)
-    _require(required & whole & ordered, path, "a column is missing, or its start or end is wrong")
+    require_rows(
+        required & whole & ordered, path, "a column is missing, or its start or end is wrong"
+    )
     return table.astype({"start": np.int64, "end": np.int64})
-
-
-def _require(valid: pd.Series, path: Path, problem: str) -> None:
-    if not valid.all():
-        line = valid.index[valid.to_numpy().argmin()]
-        raise InputError(f"{path}, line {line:,}: {problem}; correct that line")
 
 
 def _from_rows(table: pd.DataFrame, path: Path) -> Annotation:
@@ -139,7 +115,7 @@ def _from_rows(table: pd.DataFrame, path: Path) -> Annotation:
     ]
     counts = [cells.str.count(",") + 1 for cells in lists]
     are_numbers = [cells.str.fullmatch(r"\d{1,10}(?:, ?\d{1,10})*") for cells in lists]
-    _require(
+    require_rows(
         (counts[0] == counts[1]) & are_numbers[0] & are_numbers[1],
         path,
         "its exon lists are broken",
@@ -150,7 +126,7 @@ def _from_rows(table: pd.DataFrame, path: Path) -> Annotation:
         starts += table["start"].to_numpy()[owners]
         ends += starts
     exons = pd.DataFrame({"transcript": owners, "start": starts, "end": ends}, table.index[owners])
-    _require(exons["start"] <= exons["end"], path, "an exon ends before it starts")
+    require_rows(exons["start"] <= exons["end"], path, "an exon ends before it starts")
     gene = table.get("gene", table["id"]).fillna(table["id"])
     transcripts = table[["chrom", "start", "end", "strand", "id"]].assign(
         gene_id=gene, gene_name=gene
@@ -160,7 +136,7 @@ def _from_rows(table: pd.DataFrame, path: Path) -> Annotation:
 
 def _gff_rows(table: pd.DataFrame, path: Path) -> pd.DataFrame:
     """The exons, and in GFF3 whatever could be their parents, with the attributes that matter."""
-    _require(table["start"] > 0, path, "its start is 0, where GTF and GFF count from 1")
+    require_rows(table["start"] > 0, path, "its start is 0, where GTF and GFF count from 1")
     is_exon = table["kind"].str.lower() == "exon"
     text = table["attributes"].fillna("")
     is_gff3 = bool(text[is_exon][:100].str.contains("Parent=").any())
@@ -184,7 +160,7 @@ def _from_gff(table: pd.DataFrame, path: Path) -> Annotation:
         raise InputError(f"{path} has no exons; give an annotation with them")
     if "Parent" in table:
         exons = _with_parents(exons, table[~table["kind"]].drop_duplicates("ID").set_index("ID"))
-    _require(exons["transcript_id"].notna(), path, "the exon names no transcript")
+    require_rows(exons["transcript_id"].notna(), path, "the exon names no transcript")
     # One name may have copies on several chromosomes, as on X and Y.
     owners = exons.groupby(["transcript_id", "chrom", "strand"], sort=False).ngroup()
     exons = exons.assign(transcript=owners.to_numpy()).sort_values(

@@ -15,7 +15,7 @@ from ..errors import InputError
 from . import StrPath
 from ._input import input_file, open_lines
 from .cool import METADATA_KEY
-from .tables import MAX_LINES_BEFORE_DATA
+from .tables import MAX_LINES_BEFORE_DATA, require_rows
 
 FORMAT_VERSION = 1
 MAX_BYTES = 2 << 30
@@ -46,7 +46,7 @@ def read_tpm(path: StrPath, column: str | None) -> pd.Series:
         raise InputError(f"{path} has no column named {wanted}; choose one with --label-column")
     ids = table[next((name for name in _ID_COLUMNS if name in table), table.columns[0])]
     tpm = _numbers(table[wanted if wanted in table else table.columns[1]], path)
-    _require(ids.notna() & ~(tpm < 0), path, "it needs an ID, and a TPM of 0 or more")
+    require_rows(ids.notna() & ~(tpm < 0), path, "it needs an ID, and a TPM of 0 or more")
     return tpm.dropna().groupby(bare(ids)).sum()
 
 
@@ -73,7 +73,9 @@ def read_dexseq(path: StrPath, column: str | None) -> pd.DataFrame:
         raise InputError(f"{path} has no such exon usage coefficient; choose a --label-column")
     exons = table[list(place)].rename(columns=place)
     starts, ends = _numbers(exons["start"], path), _numbers(exons["end"], path)
-    _require((starts >= 1) & (ends >= starts) & exons["chrom"].notna(), path, "its place is wrong")
+    require_rows(
+        (starts >= 1) & (ends >= starts) & exons["chrom"].notna(), path, "its place is wrong"
+    )
     return exons.assign(
         start=starts.astype(np.int64) - 1,
         end=ends.astype(np.int64),
@@ -138,13 +140,8 @@ def _read(
 def _numbers(cells: pd.Series, path: Path) -> pd.Series:
     numbers = pd.to_numeric(cells, errors="coerce")
     no_value = cells.isna() | cells.isin(["NA", "NaN", "nan"])
-    _require(numbers.notna() | no_value, path, "a value is not a number with a decimal point")
+    require_rows(numbers.notna() | no_value, path, "a value is not a number with a decimal point")
     return numbers
-
-
-def _require(valid: pd.Series, path: Path, problem: str) -> None:
-    if not valid.all():
-        raise InputError(f"{path}, line {valid.idxmin():,}: {problem}; correct that line")
 
 
 def write_features(path: Path, table: pd.DataFrame, record: Mapping[str, Any]) -> None:

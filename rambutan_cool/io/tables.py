@@ -104,11 +104,8 @@ def read_loops(path: StrPath) -> pd.DataFrame:
         return dict(enumerate(columns))
 
     table = pd.concat(read_table(input_file(path), BED._replace(names=names)))
-    if (reversed_ := (table["end1"] < table["start1"]) | (table["end2"] < table["start2"])).any():
-        raise InputError(
-            f"{path}, line {reversed_.idxmax():,}: an anchor ends before it starts; "
-            "correct that line"
-        )
+    ordered = (table["end1"] >= table["start1"]) & (table["end2"] >= table["start2"])
+    require_rows(ordered, path, "an anchor ends before it starts")
     return table.astype({"chrom1": str, "chrom2": str})
 
 
@@ -158,10 +155,11 @@ def read_table(path: Path, form: TableFormat) -> Iterator[pd.DataFrame]:
         first = _blank_comments(next(blocks, b"").removeprefix(codecs.BOM_UTF8))
         layout = _find_layout(first, form, path)
         names = form.names(layout.columns)
+        dtypes = {name: "category" for name in names.values() if name.startswith(_NAMES)}
         first = b"".join(first.splitlines(keepends=True)[layout.lines_before_data :])
         line = layout.lines_before_data + 1
         for block in chain([first], map(_blank_comments, blocks)):
-            table = _parse(block, layout, names, path, line)
+            table = parse_block(block, layout.separator, names, dtypes, path, line)
             line += len(table)
             yield _checked(table, path)
 
@@ -216,19 +214,20 @@ def _numbers(fields: list[bytes], form: TableFormat) -> int:
     return sum(bool(_NUMBER.fullmatch(fields[at])) for at in form.numeric if at < len(fields))
 
 
-def _parse(
-    block: bytes, layout: _Layout, names: dict[int, str], path: Path, first_line: int
+def parse_block(
+    block: bytes, separator: str, names: dict[int, str], dtypes: object, path: Path, first_line: int
 ) -> pd.DataFrame:
+    """The named columns of some lines, indexed by line number."""
     # A header fixes the number of columns, even when the block starts with a short or empty row.
-    delimiter = " " if layout.separator == _WHITESPACE else layout.separator
+    delimiter = " " if separator == _WHITESPACE else separator
     header = delimiter.join(names.get(column, str(column)) for column in range(max(names) + 1))
     try:
         table = pd.read_csv(
             io.BytesIO(header.encode() + b"\n" + block),
-            sep=layout.separator,
+            sep=separator,
             usecols=list(names.values()),
             index_col=False,
-            dtype={name: "category" for name in names.values() if name.startswith(_NAMES)},
+            dtype=dtypes,
             keep_default_na=False,
             na_values=[""],
             skip_blank_lines=False,
@@ -242,6 +241,13 @@ def _parse(
         ) from error
     table.index += first_line
     return table
+
+
+def require_rows(valid: pd.Series, path: object, problem: str) -> None:
+    """Name the first line that is not `valid`."""
+    if not valid.all():
+        line = valid.index[valid.to_numpy().argmin()]
+        raise InputError(f"{path}, line {line:,}: {problem}; correct that line")
 
 
 def _checked(table: pd.DataFrame, path: Path) -> pd.DataFrame:

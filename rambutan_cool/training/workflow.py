@@ -12,12 +12,11 @@ from ..genome import BinGrid, chrom_key
 from ..inputs import Genome, Sizes, model_tracks, open_genome
 from ..io import StrPath, one_or_more
 from ..io._atomic import Output
-from ..io._input import fingerprint, input_file
+from ..io._input import fingerprint
 from ..io.checkpoint import Checkpoint
 from ..io.cool import CoolerSource, split_uri
 from ..io.count_map import CountMap
 from ..io.model_file import write_model
-from ..io.tables import read_chromsizes
 from ..parallel import task_map, usable_cores
 from ..samples import Sample, one_track, read_samples
 from ..significance.biases import AUTO
@@ -190,7 +189,7 @@ def _samples(
 
 def _sizes(chrom_sizes: StrPath | None, maps: list[CoolerSource], binsize: int) -> Sizes:
     if chrom_sizes is not None:
-        return Sizes(path := input_file(chrom_sizes), read_chromsizes(path))
+        return Sizes.read(chrom_sizes)
     opened = [CountMap(source, binsize) for source in maps]
     # The first map to have a chromosome names it and gives its length.
     found: dict[str, tuple[str, int]] = {}
