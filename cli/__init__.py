@@ -17,6 +17,7 @@ from .coarsen import coarsen
 from .demo import demo
 from .enrichment import enrichment
 from .evaluate import evaluate
+from .explain import explain
 from .expression import expression
 from .fithic import fithic
 from .insulation import insulation
@@ -26,6 +27,7 @@ from .report import report
 from .show import show
 from .simulate import simulate
 from .train import train
+from .variants import variants
 from .zoomify import zoomify
 
 
@@ -73,6 +75,8 @@ class _Verbs(click.Group):
         replication,
         enrichment,
         cell_types,
+        variants,
+        explain,
         expression,
         coarsen,
         zoomify,

@@ -1,7 +1,7 @@
 """What several verbs share, declared once."""
 
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -56,8 +56,9 @@ agg = click.option(
     help="How a coarser pixel is made.  [default: sum for frequencies, mean for observed/expected, "
     "max for probabilities]",
 )
+fasta = partial(file, "--fasta", "Genome: plain, gzip or bgzip.")
 genome = _together(
-    file("--fasta", "Genome: plain, gzip or bgzip."),
+    fasta(),
     file("--motifs", "Stranded BED of CTCF motifs, which can stand in for --fasta."),
     file("--chrom-sizes", "Chromosome lengths, if neither --fasta nor another input has them."),
 )

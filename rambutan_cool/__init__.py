@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from .comparison import CellTypes, cell_types
     from .demonstration import demo
     from .evaluation import Evaluation, evaluate
+    from .interpretation import Explanation, explain, variants
     from .models import ContactModel, load_model
     from .prediction import predict
     from .reporting import report
@@ -27,6 +28,7 @@ __all__ = [
     "CellTypes",
     "ContactModel",
     "Evaluation",
+    "Explanation",
     "FitHiCSummary",
     "InputError",
     "Insulation",
@@ -39,6 +41,7 @@ __all__ = [
     "demo",
     "enrichment",
     "evaluate",
+    "explain",
     "expression",
     "fithic",
     "insulation",
@@ -49,6 +52,7 @@ __all__ = [
     "show",
     "simulate",
     "train",
+    "variants",
     "zoomify",
 ]
 
@@ -57,6 +61,7 @@ _LAZY_MODULES = {
     "CellTypes": ".comparison",
     "ContactModel": ".models",
     "Evaluation": ".evaluation",
+    "Explanation": ".interpretation",
     "FitHiCSummary": ".significance",
     "Insulation": ".analysis.insulation",
     "Simulation": ".simulation",
@@ -67,6 +72,7 @@ _LAZY_MODULES = {
     "demo": ".demonstration",
     "enrichment": ".analysis.enrichment",
     "evaluate": ".evaluation",
+    "explain": ".interpretation",
     "fithic": ".significance",
     "insulation": ".analysis.insulation",
     "load_model": ".models",
@@ -76,6 +82,7 @@ _LAZY_MODULES = {
     "show": ".viewer",
     "simulate": ".simulation",
     "train": ".training",
+    "variants": ".interpretation",
     "zoomify": ".coarsening",
 }
 

@@ -91,6 +91,10 @@ class Region(NamedTuple):
     def bins(self, binsize: int) -> int:
         return -(-self.length // binsize)
 
+    def widened(self, flank: int, chrom_length: int) -> "Region":
+        """With `flank` more on each side, within the chromosome."""
+        return Region(self.chrom, max(self.start - flank, 0), min(self.end + flank, chrom_length))
+
     def split(self, length: int) -> list["Region"]:
         """Consecutive pieces of `length` bases; the last may be shorter."""
         starts = range(self.start, self.end, length)

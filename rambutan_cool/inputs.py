@@ -15,13 +15,12 @@ from .io import StrPath
 from .io._input import input_file
 from .io._track_errors import other_assembly
 from .io.bigwig import bigwig_chromsizes, is_bigwig
-from .io.fasta import Fasta, open_fasta
+from .io.fasta import BufferedFasta, Fasta, open_fasta
 from .io.tables import read_chromsizes
 from .io.tracks import Track
 from .motifs import Motifs, read_motifs, scan_motifs
 
 _BASES_A_SCAN = 4_000_000
-_FLANK = 100  # more than a motif
 
 
 @dataclass
@@ -56,30 +55,16 @@ class Genome:
     def _motifs(self, region: Region, binsize: int) -> tuple[Motifs, NDArray[np.bool_]]:
         if self.fasta is None:
             return self.listed_motifs[region.chrom], np.ones(region.bins(binsize), bool)
-        hits, known = [], []
+        hits, known, fasta = [], [], BufferedFasta(self.fasta)
         for piece in region.split(binsize * max(_BASES_A_SCAN // binsize, 1)):
-            excerpt = _Excerpt(self.fasta, piece)
-            letters, starts = excerpt.fetch(piece), range(0, piece.length, binsize)
+            letters, starts = fasta.fetch(piece), range(0, piece.length, binsize)
             unknown = [sum(letters.count(n, at, at + binsize) for n in b"Nn") for at in starts]
             known.append(2 * np.array(unknown) < np.diff(starts, append=piece.length))
             if self.motif_file is None:
-                hits.append(scan_motifs(excerpt, piece))
+                hits.append(scan_motifs(fasta, piece))
         if self.motif_file is not None:
             hits = [self.listed_motifs[region.chrom]]
         return Motifs(*map(np.concatenate, zip(*hits, strict=True))), np.concatenate(known)
-
-
-class _Excerpt:
-    """A piece of a FASTA with its flanks, read once."""
-
-    def __init__(self, fasta: Fasta, piece: Region) -> None:
-        self.path, self.chromsizes = fasta.path, fasta.chromsizes
-        self._start = max(piece.start - _FLANK, 0)
-        end = min(piece.end + _FLANK, fasta.chromsizes[piece.chrom])
-        self._letters = fasta.fetch(Region(piece.chrom, self._start, end))
-
-    def fetch(self, region: Region) -> bytes:
-        return self._letters[region.start - self._start : region.end - self._start]
 
 
 @contextmanager

@@ -61,15 +61,19 @@ class Motifs(NamedTuple):
 
 def scan_motifs(genome: Fasta, region: Region) -> Motifs:
     """The hits whose centres lie in `region`."""
-    words, scores = _tables()
-    threshold = int(np.searchsorted(scores, MIN_SCORE))
     found = [Motifs.empty()]
-    for chrom, start, end in region.split(_PIECE):
-        start, end = max(start - WIDTH // 2, 0), min(end + WIDTH // 2, genome.chromsizes[chrom])
-        letters = np.frombuffer(genome.fetch(Region(chrom, start, end)), np.uint8)
-        hits = np.array(_scan(letters, _CODES, words, threshold), np.int64).reshape(-1, 3)
-        found.append(Motifs(start + hits[:, 0], hits[:, 1] == 0, scores[hits[:, 2]]))
+    for piece in region.split(_PIECE):
+        read = piece.widened(WIDTH // 2, genome.chromsizes[region.chrom])
+        found.append(hits_in(genome.fetch(read), read.start))
     return Motifs(*(np.concatenate(column) for column in zip(*found, strict=True)))
+
+
+def hits_in(letters: bytes, origin: int) -> Motifs:
+    """Those that lie wholly in an excerpt that starts at `origin`."""
+    words, scores, threshold = _tables()
+    found = _scan(np.frombuffer(letters, np.uint8), _CODES, words, threshold)
+    hits = np.array(found, np.int64).reshape(-1, 3)
+    return Motifs(origin + hits[:, 0], hits[:, 1] == 0, scores[hits[:, 2]])
 
 
 def read_motifs(path: StrPath) -> dict[str, Motifs]:
@@ -119,8 +123,8 @@ def _check_density(motifs: dict[str, Motifs], path: Path) -> None:
 
 
 @cache
-def _tables() -> tuple[NDArray[np.int64], NDArray[np.float32]]:
-    """The log odds of each word at each place in the motif, and -log10 p for each total.
+def _tables() -> tuple[NDArray[np.int64], NDArray[np.float32], int]:
+    """The log odds of each word at each place, -log10 p for each total, and a hit's least total.
 
     Log odds are whole steps above the lowest. The reverse strand's are in the high 32 bits.
     """
@@ -138,7 +142,8 @@ def _tables() -> tuple[NDArray[np.int64], NDArray[np.float32]]:
     both = np.pad((steps + (steps[::-1, ::-1] << 32))[::-1], ((0, -WIDTH % _WORD), (0, 0)))
     bases = np.arange(4**_WORD)[:, None] >> 2 * np.arange(_WORD) & 3
     words = both.reshape(-1, _WORD, 4)[:, np.arange(_WORD), bases].sum(axis=2)
-    return np.ascontiguousarray(words), scores.astype(np.float32)
+    scores = scores.astype(np.float32)
+    return np.ascontiguousarray(words), scores, int(np.searchsorted(scores, MIN_SCORE))
 
 
 @kernel

@@ -1,5 +1,6 @@
 """Any accessibility track as a ranked list of peaks, which has neither a scale nor a depth."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,10 +16,10 @@ MAX_GAP = 3_000_000  # a longer stretch without signal is missing data, not clos
 # those with 8 lose 0.14 or more, which is worse than using another cell type's track.
 MIN_CLEAR_PEAKS = 10.0
 
-_CELL = 25
+CELL = 25  # bases
 _WINDOW_CELLS = 5  # always fits inside a 150-base peak call, which so keeps its exact height
 _APART_CELLS = 6
-_PIECE = 40_000 * _CELL
+_PIECE = 40_000 * CELL
 _COPY_NUMBER_SPAN = 2_000_000
 _TIE = 1e-6  # relative; a few roundings of a float32
 _NOISE_LEVELS = 2  # in read coverage, one read and two
@@ -42,27 +43,59 @@ class Peaks(NamedTuple):
         """The covered length."""
         return float(np.diff(self.covered).sum()) / 1e6
 
-    def covered_bins(self, bins: int, binsize: int) -> NDArray[np.bool_]:
-        """Which of the chromosome's first `bins` bins touch a covered stretch."""
-        touched = np.zeros(bins, bool)
-        for start, end in self.covered:
-            touched[start // binsize : -(-end // binsize)] = True
+    def covered_bins(self, bins: range, binsize: int) -> NDArray[np.bool_]:
+        """Which of them touch a covered stretch."""
+        touched = np.zeros(len(bins), bool)
+        for start, end in self.covered - bins.start * binsize:
+            touched[max(start // binsize, 0) : max(-(-end // binsize), 0)] = True
         return touched
+
+
+class Maxima(NamedTuple):
+    """Every peak, however weak, before ranking."""
+
+    starts: NDArray[np.int64]
+    ends: NDArray[np.int64]
+    heights: NDArray[np.float32]
+    summits: NDArray[np.float32]
+    """The highest base of each."""
+
+    def select(self, which: NDArray[np.bool_]) -> "Maxima":
+        return Maxima(
+            self.starts[which], self.ends[which], self.heights[which], self.summits[which]
+        )
 
 
 def find_peaks(track: Track, chrom: str, length: int) -> Peaks:
     """The local maxima of a whole chromosome's signal. One that the track lacks has none."""
-    means = np.zeros(-(-length // _CELL), np.float32)
+    maxima = track_maxima(track, Region(chrom, 0, length))
+    return ranked(maxima, covered_stretches(maxima.starts, maxima.ends, length))
+
+
+def track_maxima(track: Track, region: Region) -> Maxima:
+    pieces = region.split(_PIECE) if region.chrom in track.chroms else []
+    return maxima_in((track.fetch(piece) for piece in pieces), region)
+
+
+def maxima_in(pieces: Iterable[NDArray[np.float32]], region: Region) -> Maxima:
+    """Of a region's signal, in consecutive pieces that each start on a cell's edge."""
+    means, first = np.zeros(region.bins(CELL), np.float32), 0
     tops = np.zeros_like(means)
-    if chrom in track.chroms:
-        for piece in Region(chrom, 0, length).split(_PIECE):
-            first = piece.start // _CELL
-            _reduce_cells(track.fetch(piece), means[first:], tops[first:])
+    for signal in pieces:
+        _reduce_cells(signal, means[first:], tops[first:])
+        first += len(signal) // CELL
     first_cells, last_cells, heights, summits = _local_maxima(means, tops)
-    starts = np.maximum(first_cells - _WINDOW_CELLS // 2, 0) * _CELL
-    ends = np.minimum((last_cells + _WINDOW_CELLS // 2 + 1) * _CELL, length)
-    unranked = Peaks(starts, ends, heights, _covered(starts, ends, length), _count_clear(summits))
-    return _ranked(unranked, heights)
+    starts = np.maximum(first_cells - _WINDOW_CELLS // 2, 0) * CELL
+    ends = np.minimum((last_cells + _WINDOW_CELLS // 2 + 1) * CELL, region.length)
+    return Maxima(region.start + starts, region.start + ends, heights, summits)
+
+
+def ranked(
+    maxima: Maxima, covered: NDArray[np.int64], rivals: NDArray[np.float32] | None = None
+) -> Peaks:
+    """`rivals` are the heights of the whole chromosome, if `maxima` are only some of it."""
+    starts, ends, heights, summits = maxima
+    return _ranked(Peaks(starts, ends, heights, covered, _count_clear(summits)), heights, rivals)
 
 
 def too_shallow(peaks: Peaks) -> bool:
@@ -90,7 +123,7 @@ def perturbed(peaks: Peaks, rng: np.random.Generator) -> Peaks:
     stretches = rng.choice(len(lengths), false, p=lengths / lengths.sum())
     places = rng.integers(*peaks.covered[stretches].T)
     starts = np.append(peaks.starts[kept], places)
-    ends = np.append(peaks.ends[kept], places + _WINDOW_CELLS * _CELL)
+    ends = np.append(peaks.ends[kept], places + _WINDOW_CELLS * CELL)
     heights = 1 / np.append(ranks[kept], floor * (0.4 + 3 * np.sqrt(rng.random(false))))
     if not len(starts):
         return peaks
@@ -117,18 +150,22 @@ def perturbed(peaks: Peaks, rng: np.random.Generator) -> Peaks:
     return _ranked(moved, heights[order].astype(np.float32))
 
 
-def _ranked(peaks: Peaks, heights: NDArray[np.float32]) -> Peaks:
-    ascending = np.sort(heights)
+def _ranked(
+    peaks: Peaks, heights: NDArray[np.float32], rivals: NDArray[np.float32] | None = None
+) -> Peaks:
+    ascending = np.sort(heights if rivals is None else rivals)
     lower = np.searchsorted(ascending, heights * (1 - _TIE), side="left")
     not_higher = np.searchsorted(ascending, heights * (1 + _TIE), side="right")
-    ranks = (len(heights) - (lower + not_higher) / 2) / peaks.megabases
+    ranks = (len(ascending) - (lower + not_higher) / 2) / peaks.megabases
     kept = ranks <= MAX_RANK
     return peaks._replace(
         starts=peaks.starts[kept], ends=peaks.ends[kept], ranks=ranks[kept].astype(np.float32)
     )
 
 
-def _covered(starts: NDArray[np.int64], ends: NDArray[np.int64], length: int) -> NDArray[np.int64]:
+def covered_stretches(
+    starts: NDArray[np.int64], ends: NDArray[np.int64], length: int
+) -> NDArray[np.int64]:
     if not len(starts):
         return np.empty((0, 2), np.int64)
     gaps = np.column_stack([np.append(0, ends), np.append(starts, length)])
@@ -147,12 +184,12 @@ def _count_clear(summits: NDArray[np.float32]) -> int:
 def _reduce_cells(
     signal: NDArray[np.float32], means: NDArray[np.float32], tops: NDArray[np.float32]
 ) -> None:
-    for cell in range(-(-len(signal) // _CELL)):
+    for cell in range(-(-len(signal) // CELL)):
         total, top = 0.0, np.float32(0)
-        for value in signal[cell * _CELL : (cell + 1) * _CELL]:
+        for value in signal[cell * CELL : (cell + 1) * CELL]:
             total += value
             top = max(top, value)
-        means[cell], tops[cell] = total / _CELL, top  # the mean, which cannot overflow
+        means[cell], tops[cell] = total / CELL, top  # the mean, which cannot overflow
 
 
 @kernel

@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 Value = Literal["frequency", "oe", "probability"]
 """What a predicted map's `count` means."""
+MapValue = Value | Literal["difference"]
+"""Or the log2 of one prediction over another."""
 
 _DROPPED_BITS = 13  # of float32's 23, which leaves 10: a relative error of at most 0.05%
 

@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 from ._jit import kernel
 from .errors import InputError
 from .genome import BinGrid
-from .pixels import Pixels, Rows, Value, round_for_storage
+from .pixels import MapValue, Pixels, Rows, round_for_storage
 
 Agg = Literal["max", "mean", "sum"]
-_AGGS: Mapping[Value, tuple[Agg, ...]] = {
+_AGGS: Mapping[MapValue, tuple[Agg, ...]] = {
     "probability": ("max", "mean"),
     "oe": ("mean", "max"),
     "frequency": ("sum",),
+    "difference": ("mean",),
 }
 
 _HIGLASS_TILE_BINS = 256
@@ -25,7 +26,7 @@ _USUAL_RESOLUTIONS = [
 ]
 
 
-def choose_agg(value: Value, agg: Agg | None) -> Agg:
+def choose_agg(value: MapValue, agg: Agg | None) -> Agg:
     """How to coarsen a kind of value: as asked, or in its usual way."""
     if agg is not None and agg not in _AGGS[value]:
         ways = " or ".join(_AGGS[value])

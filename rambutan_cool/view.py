@@ -20,6 +20,10 @@ class Request(NamedTuple):
     source: str
     regions: list[tuple[str, int, int | None]]
 
+    @property
+    def chroms(self) -> set[str]:
+        return {chrom for chrom, _, _ in self.regions}
+
 
 def read_request(region: str | None, view_df: pd.DataFrame | StrPath | None) -> Request | None:
     """The regions asked for, or None for the whole genome."""

@@ -74,7 +74,7 @@ def test_ranks_count_only_the_covered_stretches(sites):
     offset = LENGTH + 4_000_000
     np.testing.assert_allclose(peaks.covered, [[0, last], [offset + first, offset + last]], atol=25)
     assert peaks.ranks.max() == pytest.approx(100, rel=0.02)
-    assert np.flatnonzero(peaks.covered_bins(12, 1_000_000)).tolist() == [0, 1, 6, 7]
+    assert np.flatnonzero(peaks.covered_bins(range(12), 1_000_000)).tolist() == [0, 1, 6, 7]
 
 
 def test_depth_is_judged_without_a_scale(sites):

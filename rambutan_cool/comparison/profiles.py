@@ -32,9 +32,6 @@ class _Together:
     def __init__(self, readers: Sequence[Reader]) -> None:
         self._readers = readers
 
-    def usable(self, chroms: Sequence[str]) -> list[str]:
-        return list(chroms)
-
     def tiles(self, wanted: Sequence[Region], binsize: int, reach: int) -> Iterator[Tile]:
         own = (reader.tiles(wanted, binsize, reach) for reader in self._readers)
         for tiles in zip(*own, strict=True):

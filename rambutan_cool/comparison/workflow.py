@@ -1,6 +1,5 @@
 """From a sample sheet to how alike its cell types' maps are."""
 
-import os
 from contextlib import ExitStack
 
 import pandas as pd
@@ -16,7 +15,7 @@ from ..io._input import fingerprint
 from ..io.checkpoint import Checkpoint
 from ..io.tables import write_tsv
 from ..io.tracks import open_track
-from ..models import ContactModel, load_model
+from ..models import ContactModel, as_model
 from ..parallel import task_map
 from ..prediction.plan import choose_target, make_plan
 from ..samples import read_samples
@@ -65,8 +64,7 @@ def cell_types(
     files += [path for cell in cells for path in (cell.accessibility, *cell.extra_tracks.values())]
     folder = OutputFolder(out, FILES, inputs=[*files, samples, model, view_df], force=force)
     request = read_request(region, view_df)
-    if model is None or isinstance(model, str | os.PathLike):
-        model = load_model(model)
+    model = as_model(model)
     sliding = choose_window(shape, window, model.binsize, model.max_dist, model.identity["file"])
     nearest = max(model.min_dist, 2 * model.binsize)
     if (farthest := sliding.last_diagonal * model.binsize) < nearest:
@@ -79,7 +77,7 @@ def cell_types(
         scorer = stack.enter_context(model.on_device(device, target.value, target.binsize))
         map_tasks, scratch = stack.enter_context(task_map(nproc)), folder.scratch_folder
         sizes = find_sizes(chrom_sizes, cells[0].accessibility) if fasta is None else None
-        only = {chrom for chrom, _, _ in request.regions} if request else None
+        only = request and request.chroms
         genome = stack.enter_context(open_genome(fasta, motifs, sizes, scratch, only))
         readers = {}
         for cell in cells:

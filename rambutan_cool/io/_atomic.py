@@ -62,11 +62,18 @@ class Output:
             )
 
     @contextmanager
-    def writing(self) -> Iterator[Path]:
-        """A path to write, which takes the output's name only if the block succeeds."""
+    def writing(self, optional: bool = False) -> Iterator[Path]:
+        """A path to write, which takes the output's name only if the block succeeds.
+
+        If an `optional` one is not written, an earlier file goes: it would pass for this run's.
+        """
         partial = self.folder / f"{self._target.name}.{secrets.token_hex(4)}.partial"
         try:
             yield partial
+            if optional and not partial.exists():
+                self._refuse_to_overwrite()
+                self.path.unlink(missing_ok=True)
+                return
             with partial.open("rb+") as file:
                 os.fsync(file.fileno())
             self._refuse_to_overwrite()  # another job may have finished meanwhile
@@ -99,13 +106,16 @@ class OutputFolder:
         ]
 
     @contextmanager
-    def writing(self) -> Iterator[dict[str, Path]]:
+    def writing(self, optional: bool = False) -> Iterator[dict[str, Path]]:
         """A path to write for each name. They take their names only once all are written."""
         is_new = not self.path.exists()
         self.path.mkdir(exist_ok=True)
         try:
             with ExitStack() as stack:
-                yield {o.path.name: stack.enter_context(o.writing()) for o in self._outputs()}
+                yield {
+                    output.path.name: stack.enter_context(output.writing(optional))
+                    for output in self._outputs()
+                }
         finally:
             if is_new and not any(self.path.iterdir()):
                 self.path.rmdir()

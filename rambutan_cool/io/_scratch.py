@@ -12,6 +12,11 @@ from numpy.typing import NDArray
 from ._atomic import cannot_write
 
 
+def temporary_folder() -> Path:
+    """For scratch, when there is no output to keep it beside."""
+    return Path(tempfile.gettempdir())
+
+
 class Scratch:
     """An append-only file without a name, so that even a killed run leaves nothing behind."""
 

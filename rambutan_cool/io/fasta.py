@@ -18,6 +18,7 @@ from ._scratch import Scratch
 
 MAX_CHROM_LENGTH = 2**31 - 1  # a cooler's coordinates are int32
 _BLOCK_BYTES = 1 << 20
+_FLANK = 8000
 
 
 class Fasta(Assembly, Protocol):
@@ -39,6 +40,21 @@ def open_fasta(
     else:
         with closing(Scratch(scratch_folder, path)) as scratch:
             yield _checked(_UnpackedFasta(path, scratch, only))
+
+
+class BufferedFasta:
+    """Keeps its last read, with flanks, for reads that overlap or follow each other closely."""
+
+    def __init__(self, fasta: Fasta) -> None:
+        self.path, self.chromsizes, self._fasta = fasta.path, fasta.chromsizes, fasta
+        self._held, self._letters = Region("", 0, 0), b""
+
+    def fetch(self, region: Region) -> bytes:
+        (chrom, start, end), held = region, self._held
+        if chrom != held.chrom or start < held.start or end > held.end:
+            held = self._held = region.widened(_FLANK, self.chromsizes[chrom])
+            self._letters = self._fasta.fetch(held)
+        return self._letters[start - held.start : end - held.start]
 
 
 def _checked(fasta: Fasta) -> Fasta:

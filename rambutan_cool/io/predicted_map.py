@@ -1,6 +1,8 @@
 """Coolers of predictions: reading one, and writing one or a pyramid."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
 
 import cooler
 import numpy as np
@@ -10,7 +12,7 @@ from ..errors import InputError
 from ..genome import BinGrid
 from ..metrics import ratio
 from ..parallel import Map
-from ..pixels import Pixels, Rows, Value
+from ..pixels import MapValue, Pixels, Rows
 from ..pyramid import Pyramid
 from ._atomic import Output
 from .cool import CoolerFile, CoolerSource
@@ -32,7 +34,7 @@ class PredictedMap(CoolerFile):
             raise self._unsuited("holds counts, not probabilities")
         self.grid = BinGrid(self.chromsizes, int(self.clr.binsize))
         self._unmasked = np.ones(len(self.grid), bool)
-        self.value: Value = self.record.get("value", "probability")
+        self.value: MapValue = self.record.get("value", "probability")
         self.ignore_diags, self.weight = 0, 1.0
         if "weight" in self.bin_columns:
             weight, attributes = self.bin_column("weight")
@@ -54,7 +56,8 @@ class PredictedMap(CoolerFile):
             if not usable.all():
                 pixels = pixels.select(usable)
             most = 1 if self.value == "probability" else np.inf
-            if pixels.values.min(initial=0) < 0 or pixels.values.max(initial=0) > most:
+            least = -np.inf if self.value == "difference" else 0
+            if pixels.values.min(initial=0) < least or pixels.values.max(initial=0) > most:
                 raise self._unsuited("has values outside 0 to 1, so it is not probabilities")
             yield Rows(pixels, bins[self._unmasked[bins]])
 
@@ -66,7 +69,18 @@ def require_space(output: Output, pyramid: Pyramid, source_pixels: int) -> None:
 
 
 def write_pyramid(
-    output: Output,
+    output: Output, pyramid: Pyramid, rows: Iterable[Rows], **settings: Any
+) -> cooler.Cooler:
+    """Write the output with `write_levels`, and return its finest."""
+    roots = {r: f"/resolutions/{r}" if output.suffix == ".mcool" else "/" for r in pyramid.grids}
+    with output.writing() as partial:
+        write_levels(partial, roots, pyramid, rows, **settings)
+    return cooler.Cooler(f"{output.path}::{roots[min(roots)]}")
+
+
+def write_levels(
+    path: Path,
+    roots: Mapping[int, str],
     pyramid: Pyramid,
     rows: Iterable[Rows],
     *,
@@ -75,14 +89,13 @@ def write_pyramid(
     provenance: Mapping[str, object],
     map_tasks: Map,
     even_out: bool = False,
-) -> cooler.Cooler:
-    """Write every level of `pyramid` from its source's `rows`, and return the finest.
+) -> None:
+    """Write every level of `pyramid` from its source's `rows`, each at its root in the file.
 
     `ignore_diags` is the number of leading diagonals that the source leaves out, and `weight` that
     of its unmasked bins. Sums get lower weights, so that balanced rows keep their totals.
     With `even_out`, their weights also make up for the masked bins inside each coarse one.
     """
-    roots = {r: f"/resolutions/{r}" if output.suffix == ".mcool" else "/" for r in pyramid.grids}
     unmasked = {r: np.zeros(len(grid), np.int32) for r, grid in pyramid.grids.items()}
 
     def spec(resolution: int) -> CoolerSpec:
@@ -107,6 +120,4 @@ def write_pyramid(
             np.add.at(unmasked[resolution], level_rows.unmasked, np.int32(1))
             yield roots[resolution], level_rows.pixels
 
-    with output.writing() as partial:
-        write_coolers(partial, {roots[r]: spec(r) for r in roots}, runs(), provenance, map_tasks)
-    return cooler.Cooler(f"{output.path}::{roots[min(roots)]}")
+    write_coolers(path, {roots[r]: spec(r) for r in roots}, runs(), provenance, map_tasks)

@@ -24,14 +24,14 @@ _BLOCK_BYTES = 8 << 20
 _MAX_WHOLE_NUMBER = 2**31 - 1
 _NOT_DATA = re.compile(rb'(?im)^"?(?:#|track\b|browser\b)[^\r\n]*')
 _NUMBER = re.compile(rb"[-+]?\d[\d.,]*(?:e[-+]?\d+)?", re.IGNORECASE)
-_NAMES = ("chrom", "label")
+_NAMES = ("chrom", "label", "name")
 _WHITESPACE = r"\s+"
 _SEPARATORS = ("\t", ";", ",", _WHITESPACE)
 
 
 class TableFormat(NamedTuple):
-    """Columns named `chrom...` or `label` are names, `value` is any number, `score...` is a
-    number or NaN, `strand` is + or -, and the rest are whole numbers."""
+    """Columns named `chrom...` or `label` are names, `name` is one or '', `value` is any number,
+    `score...` is a number or NaN, `strand` is + or -, and the rest are whole numbers."""
 
     row: str
     """What a row holds, for messages."""
@@ -80,6 +80,16 @@ def read_labelled(path: StrPath) -> pd.DataFrame:
 
     table = pd.concat(read_table(input_file(path), BED._replace(names=names)))
     return table.astype({"chrom": str, "label": str})
+
+
+def read_named(path: Path) -> pd.DataFrame:
+    """The `chrom`, `start`, `end` and `name` of each row of a BED file; '' if it has none."""
+
+    def names(columns: int) -> dict[int, str]:
+        return BED_COLUMNS | ({3: "name"} if columns > 3 else {})
+
+    table = pd.concat(read_table(path, BED._replace(names=names))).astype({"chrom": str})
+    return table.assign(name=table.get("name", "")).replace({"name": {".": ""}})
 
 
 def read_peaks(path: Path) -> pd.DataFrame:
@@ -179,7 +189,7 @@ def _find_layout(block: bytes, form: TableFormat, path: Path) -> _Layout:
             fields = _fields(line, separator)
             if _numbers(fields, form) == 2 and len(fields[0].split()) <= 1:
                 is_plain = len(fields) <= 4 and fields == _fields(line, _WHITESPACE)
-                if is_plain and "label" not in form.names(len(fields)).values():
+                if is_plain and not {"label", "name"} & {*form.names(len(fields)).values()}:
                     separator = _WHITESPACE  # tabs and spaces may mix where no field holds text
                 above = [_fields(earlier.lower(), separator) for earlier in lines[:number]]
                 return _Layout(
@@ -270,7 +280,9 @@ def _checked(table: pd.DataFrame, path: Path) -> pd.DataFrame:
             require(cells.notna(), name, "there")
         if name == LAST_COLUMN:
             continue
-        if name.startswith(_NAMES):
+        if name == "name":
+            columns[name] = cells.astype(object).where(cells.notna(), "").map(str.strip)
+        elif name.startswith(_NAMES):
             require(cells.notna(), name, "a name")
             columns[name] = cells.map(str.strip)
         elif name == "strand":

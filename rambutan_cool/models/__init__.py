@@ -1,5 +1,6 @@
 """Contact models. Torch is imported when one is loaded, not before."""
 
+import os
 from pathlib import Path
 
 from ..errors import InputError
@@ -7,11 +8,15 @@ from ..io import StrPath
 from ..io._input import damaged, input_file
 from ..io.model_file import read_model
 from ..io.mxnet import is_params, read_params
-from .protocols import ContactModel, Reader, Scorer
+from .protocols import ContactModel, Reader, Scorer, Tiler
 
-__all__ = ["BUNDLED", "ContactModel", "Reader", "Scorer", "load_model"]
+__all__ = ["BUNDLED", "ContactModel", "Reader", "Scorer", "Tiler", "as_model", "load_model"]
 
 BUNDLED = Path(__file__).with_name("human.safetensors")
+
+
+def as_model(model: ContactModel | StrPath | None) -> ContactModel:
+    return load_model(model) if model is None or isinstance(model, str | os.PathLike) else model
 
 
 def load_model(path: StrPath | None = None) -> ContactModel:

@@ -109,3 +109,11 @@ class ContextScorer:
                 has_reference = has_reference.repeat(SUB_BINS, axis=0)[:, nearest]
         band = self._to_values(log_oe, has_reference)
         return np.ascontiguousarray(band[:, diagonals.start : diagonals.stop])
+
+    def between(
+        self, embeddings: NDArray[np.float32], lefts: range, rights: range, diagonals: range
+    ) -> NDArray[np.float32]:
+        features = torch.from_numpy(embeddings).to(self._device)
+        log_oe = self._network.between(features, lefts, rights).cpu().numpy()
+        band: NDArray[np.float32] = self._to_values(log_oe, np.zeros((1, 1), bool))
+        return band[:, diagonals.start : diagonals.stop]

@@ -1,6 +1,6 @@
 """The context network's inputs: sums of peaks and of stranded motifs, in parts of each bin."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,8 @@ SUB_BINS = 5
 # A peak has three weights, which fade over these ranks: the strongest, the strong, and all.
 RANK_SCALES = np.array([8.0, 25.0, 70.0])
 TRACK_CHANNELS = len(RANK_SCALES) + 1  # the last says where the track has data
+
+Place = Callable[[NDArray[np.int64]], NDArray[np.int64]]
 
 _MOTIF_REACH = 100  # bases from a peak's edge
 _NEIGHBOURS = np.arange(-3, 3)
@@ -29,11 +31,6 @@ def strand_swap(channels: int) -> list[int]:
     return [*unstranded.tolist(), *np.roll(stranded, len(stranded) // 2).tolist()]
 
 
-def reverse_strand(features: NDArray[np.float32]) -> NDArray[np.float32]:
-    """The features of the reverse complement."""
-    return np.ascontiguousarray(features[..., ::-1, ::-1, strand_swap(features.shape[-1])])
-
-
 def bin_features(
     tracks: Sequence[Peaks], motifs: Motifs, bins: int, binsize: int
 ) -> NDArray[np.float32]:
@@ -41,7 +38,7 @@ def bin_features(
 
     Bins beyond a chromosome's ends are all zeros.
     """
-    return _features(tracks, motifs, bins, binsize, shift=0)
+    return placed_features(tracks, motifs, range(bins), binsize, lambda positions: positions)
 
 
 def noisy_features(
@@ -55,14 +52,20 @@ def noisy_features(
     kept = rng.random(len(scores)) > 0.07
     motifs = Motifs(motifs.centres[kept], motifs.forward[kept], scores[kept])
     shift = int(rng.uniform(-0.16, 0.16) * binsize)
-    return _features([perturbed(peaks, rng) for peaks in tracks], motifs, bins, binsize, shift)
+    tracks = [perturbed(peaks, rng) for peaks in tracks]
+    return placed_features(
+        tracks, motifs, range(bins), binsize, lambda positions: positions + shift
+    )
 
 
-def _features(
-    tracks: Sequence[Peaks], motifs: Motifs, bins: int, binsize: int, shift: int
+def placed_features(
+    tracks: Sequence[Peaks], motifs: Motifs, window: range, binsize: int, place: Place
 ) -> NDArray[np.float32]:
+    """Some bins of `bin_features`, with each peak and motif counted where `place` puts it."""
+    bins = len(window)
+
     def sums(positions: NDArray[np.int64], values: NDArray[np.float64]) -> NDArray[np.float64]:
-        sub_bins = (positions + shift) * SUB_BINS // binsize
+        sub_bins = place(positions) * SUB_BINS // binsize - window.start * SUB_BINS
         inside = (sub_bins >= 0) & (sub_bins < bins * SUB_BINS)
         totals = np.zeros((bins * SUB_BINS, values.shape[1]))
         np.add.at(totals, sub_bins[inside], values[inside])
@@ -73,7 +76,7 @@ def _features(
     for peaks in tracks:
         weights = np.exp(-peaks.ranks[:, None] / RANK_SCALES, dtype=np.float64)
         columns.append(sums((peaks.starts + peaks.ends) // 2, weights))
-        columns.append(np.repeat(peaks.covered_bins(bins, binsize), SUB_BINS)[:, None] * 1.0)
+        columns.append(np.repeat(peaks.covered_bins(window, binsize), SUB_BINS)[:, None] * 1.0)
         on_motifs.append(_weights_at(motifs.centres, peaks, weights))
     plain = np.hstack(on_motifs)
     strength = np.clip((motifs.scores[:, None] - MIN_SCORE) / 2, 0, 2)

@@ -13,6 +13,7 @@ from ..inputs import Genome, Inputs
 from ..io.tracks import Track
 from ..loci import Tile, wanted_bins
 from ..peaks import MIN_CLEAR_PEAKS, Peaks, find_peaks, too_shallow
+from .context_edits import ContextEditor
 from .context_features import bin_features
 
 Array = NDArray[np.float32]
@@ -80,6 +81,10 @@ class ContextReader:
                 other.deep_enough([chrom for chrom in kept if chrom in other.track.chroms])
         return kept
 
+    def editor(self, chrom: str) -> ContextEditor:
+        tracks = [peaks.track for peaks in self._peaks]
+        return ContextEditor(self._genome, tracks, chrom, self._binsize)
+
     def tiles(self, wanted: Sequence[Region], binsize: int, reach: int) -> Iterator[Tile]:
         chrom = wanted[0].chrom
         whole = Region(chrom, 0, self._genome.chromsizes[chrom])
@@ -101,11 +106,11 @@ class ContextReader:
             if peaks is not None and not too_shallow(peaks[chrom]):
                 theirs = bin_features([peaks[chrom]], motifs, bins, self._binsize)
                 # Where their track has no data, take them to be as open as we are.
-                gaps = ~peaks[chrom].covered_bins(bins, self._binsize)
+                gaps = ~peaks[chrom].covered_bins(range(bins), self._binsize)
                 theirs[gaps] = features[gaps]
             references.append((*reference.bands(chrom), theirs))
 
-        usable = own[0].covered_bins(bins, self._binsize)
+        usable = own[0].covered_bins(range(bins), self._binsize)
         usable &= padded(known, range(-first_read, bins - first_read), False)
         unmasked = wanted_bins(whole, wanted, binsize) & usable.repeat(parts)[: whole.bins(binsize)]
         for first in firsts:

@@ -33,6 +33,7 @@ _DISTANCE_FEATURES = 4
 _LOCUS_DILATIONS = (1, 2, 4)
 _PAIR_DILATIONS = (1, 2, 4, 8)
 _REFERENCE_DILATIONS = (1, 2, 4, 8, 16, 1)
+_BALANCED_AT = 2  # layers
 _COMPARTMENT_WINDOWS = (5, 15, 45, 135)
 _REFERENCE_WINDOWS = (1, 5, 15, 45)
 _CELL_TYPE_VARIANCE = 0.05  # of log observed/expected; no depth makes a reference closer than this
@@ -80,9 +81,35 @@ class ContextNetwork(nn.Module):
             band = self._corrected(band, features, references)
             band, detail = band[inner:-inner], detail[inner:-inner]
         else:
-            both = self._ensemble(features[inner:-inner], self.members)
-            band, detail = (part[outer:-outer] for part in both)
+            reach = self.diagonals - 1  # the last rows' partners have partners of their own
+            both = self._ensemble(features[inner : reach - inner], self.members)
+            band, detail = (part[outer : -outer - reach] for part in both)
         return _refined(band, detail[1:-1]) if fine else band[1:-1]
+
+    def between(self, features: Tensor, lefts: range, rights: range) -> Tensor:
+        """The band of the bins `lefts`, for little work; right only for partners in `rights`."""
+        mirrored = [
+            range(len(features) - ends.stop, len(features) - ends.start) for ends in (rights, lefts)
+        ]
+        forward = self._rows(features, lefts, rights)
+        reverse = self._rows(reverse_features(features), *mirrored)
+        diagonals = torch.arange(self.diagonals, device=features.device)
+        partners = (
+            torch.arange(lefts.start, lefts.stop, device=features.device)[:, None] + diagonals
+        )
+        return (
+            forward + reverse[(rights.stop - 1 - partners).clamp(0, len(rights) - 1), diagonals]
+        ) / 2
+
+    def _rows(self, features: Tensor, lefts: range, rights: range) -> Tensor:
+        # A pixel depends on its neighbours, and through `_balance` on all pixels of their bins.
+        early, late = sum(_PAIR_DILATIONS[:_BALANCED_AT]), sum(_PAIR_DILATIONS[_BALANCED_AT:])
+        reach, context = self.diagonals - 1, TrackNetwork.context
+        first, end = lefts.start - late - reach - early, rights.stop + 2 * late + early
+        seen = features[None, first - context : end + reach + context]
+        kept = slice(lefts.start - late - first, lefts.stop + late - first)
+        bands = [network(seen, kept)[0][0, late:-late] for network in self.members]
+        return torch.stack(bands).mean(dim=0)
 
     def from_track(self, features: Tensor, member: int | None = None) -> Tensor:
         """The band of every bin, by all the members or by one, as if zeros lay beyond the ends."""
@@ -151,24 +178,25 @@ class TrackNetwork(nn.Module):
         self.band = _BandLayers(PAIR_WIDTH, _PAIR_DILATIONS, outputs=1 + _ANCHOR_KINDS)
         self.anchors = nn.Linear(_SUB_BIN_WIDTH, 2 * _ANCHOR_KINDS)
 
-    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, features: Tensor, kept: slice = slice(None)) -> tuple[Tensor, Tensor]:
         """A batch of bands, and the detail: each pixel's sub-bins, left by right, up to a constant.
 
-        The bands lack `context` rows at each end, and `diagonals - 1` more at the last.
+        The bands lack `context` rows at each end, and `diagonals - 1` more at the last. Of the
+        rest, the later layers see only the rows `kept`.
         """
         parts = functional.gelu(self.sub_bin(3 * features))
         loci, reach = self._loci(features, parts), self.diagonals - 1
         rows = loci.shape[1] - reach
         step = rows if self.training else _BLOCK_ROWS
         blocks = [self._pairs(loci[:, row : row + step + reach]) for row in range(0, rows, step)]
-        output = self.band(blocks[0] if len(blocks) == 1 else torch.cat(blocks, dim=1))
+        output = self.band(blocks[0] if len(blocks) == 1 else torch.cat(blocks, dim=1), kept)
         anchors = functional.softplus(self.anchors(parts[:, self.context : -self.context]))
         left, right = anchors.float().chunk(2, dim=-1)
-        right = right.unfold(1, self.diagonals, 1).transpose(2, 3)
+        right = right.unfold(1, self.diagonals, 1)[:, kept].transpose(2, 3)
         # Distance comes last in memory, where it makes long runs.
         strengths = output[..., 1:].mT[:, :, :, None] / 2
         with torch.autocast(features.device.type, enabled=False):
-            detail = left[:, :rows] @ (right * strengths).flatten(3)
+            detail = left[:, :rows][:, kept] @ (right * strengths).flatten(3)
         detail = detail.unflatten(3, (SUB_BINS, self.diagonals))
         band = output[..., 0] + detail.clamp(-30, 30).exp().mean(dim=(2, 3)).log()
         return band, detail.permute(0, 1, 4, 2, 3)
@@ -295,16 +323,16 @@ class _BandLayers(nn.Module):
         self.balance = nn.Linear(2 * _SUMMARIES, 2 * width)
         self.output = nn.Linear(width, outputs)
 
-    def forward(self, band: Tensor) -> Tensor:
+    def forward(self, band: Tensor, kept: slice = slice(None)) -> Tensor:
         for depth, layer in enumerate(self.layers):
-            if depth == 2:
-                band = self._balance(band).add_(band)
+            if depth == _BALANCED_AT:
+                band = self._balance(band, kept).add_(band[:, kept])
             update = layer(functional.gelu(band).permute(0, 3, 1, 2))
             band = update.add_(band.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
         output: Tensor = self.output(functional.gelu(band))
         return output.float() / 2
 
-    def _balance(self, band: Tensor) -> Tensor:
+    def _balance(self, band: Tensor, kept: slice) -> Tensor:
         """Tell each pixel about its row and column: in a balanced map, their sums are fixed."""
         batch, rows, diagonals, _ = band.shape
         bins = rows + diagonals - 1
@@ -316,11 +344,11 @@ class _BandLayers(nn.Module):
         columns = torch.arange(bins, device=band.device)[:, None]
         pixels = torch.minimum(columns + 1, bins - columns).clamp(max=diagonals)
         left, right = self.balance(torch.cat([row_means, sums / pixels], dim=-1)).chunk(2, dim=-1)
-        return _left(left, diagonals) + _right(right, diagonals)
+        return _left(left, diagonals)[:, kept] + _right(right, diagonals)[:, kept]
 
 
 def reverse_features(features: Tensor) -> Tensor:
-    """`context_features.reverse_strand`, for a tensor."""
+    """The features of the reverse complement."""
     return features.flip(-3, -2)[..., strand_swap(features.shape[-1])]
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from ..edits import Edit
 from ..genome import Region
 from ..inputs import Inputs
 from ..loci import Tile
@@ -21,14 +22,28 @@ class Offer(NamedTuple):
     min_dist: int
 
 
-class Reader(Protocol):
+class Editor(Protocol):
+    """One chromosome's loci, whose embeddings are an array with a row a bin."""
+
+    def reference(self, bins: range) -> Tile:
+        """Bins beyond the chromosome's ends are masked."""
+
+    def edited(self, edit: Edit, bins: range) -> Tile | None:
+        """Those of the edited chromosome's `bins` whose loci are new; None if nothing changes."""
+
+
+class Tiler(Protocol):
+    def tiles(self, wanted: Sequence[Region], binsize: int, reach: int) -> Iterator[Tile]:
+        """Tiles over regions of one chromosome, in order, for a band of `reach` bins."""
+
+
+class Reader(Tiler, Protocol):
     """A model's view of one sample's files."""
 
     def usable(self, chroms: Sequence[str]) -> list[str]:
         """The chromosomes that it can predict, of those with signal. Too few is an error."""
 
-    def tiles(self, wanted: Sequence[Region], binsize: int, reach: int) -> Iterator[Tile]:
-        """Tiles over regions of one chromosome, in order, for a band of `reach` bins."""
+    def editor(self, chrom: str) -> Editor: ...
 
 
 class Scorer(Protocol):
@@ -42,6 +57,14 @@ class Scorer(Protocol):
 
     def score(self, embeddings: Any, diagonals: range) -> NDArray[np.float32]:
         """The band of a tile's rows, from its embeddings and those of the rows' partners."""
+
+    def between(
+        self, embeddings: NDArray[np.float32], lefts: range, rights: range, diagonals: range
+    ) -> NDArray[np.float32]:
+        """The band of the rows `lefts`, which need be right only for partners in `rights`.
+
+        Both lie at least the model's margin inside `embeddings`.
+        """
 
 
 class ContactModel(Protocol):

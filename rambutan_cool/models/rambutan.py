@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
+from ..band import padded
 from ..errors import InputError
 from ..inputs import Inputs
 from ..io.model_file import StoredModel
@@ -62,7 +63,7 @@ class Rambutan:
                 f"{self.identity['file']} reads only --fasta and one accessibility track; "
                 "drop --motifs and --track, or use the bundled model"
             )
-        return BaseReader(genome.fasta, inputs.track)
+        return BaseReader(genome.fasta, inputs.track, self.binsize)
 
     @contextmanager
     def on_device(
@@ -169,3 +170,10 @@ class RambutanScorer:
         np.exp(band, out=band)
         band += 1
         return np.reciprocal(band, out=band)
+
+    def between(
+        self, embeddings: NDArray[np.float32], lefts: range, rights: range, diagonals: range
+    ) -> NDArray[np.float32]:
+        return self.score(
+            padded(embeddings, range(lefts.start, lefts.stop + diagonals[-1]), 0), diagonals
+        )

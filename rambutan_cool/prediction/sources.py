@@ -1,6 +1,6 @@
 """Opening the files that a prediction reads."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +12,6 @@ from ..io.cool import CoolerSource, split_uri
 from ..io.tracks import Track, open_track
 from ..models import ContactModel
 from ..significance.reference import Reference
-from ..view import Request
 
 MAX_REFERENCES = 32
 
@@ -34,11 +33,16 @@ class Sources(NamedTuple):
             files |= {f"reference {number}": split_uri(hic)[0], f"reference_dnase {number}": track}
         return {option: path for option, path in files.items() if path is not None}
 
+    def provenance(self, verb: str, model: ContactModel) -> dict[str, object]:
+        # Names, not paths: a cooler gets shared, and the user's folders need not be.
+        names = {option: Path(path).name for option, path in self.files().items()}
+        return {"verb": verb, "inputs": names, "model": dict(model.identity)}
+
     def open(
         self,
         stack: ExitStack,
         model: ContactModel,
-        request: Request | None,
+        only: Collection[str] | None,
         weight_name: str | None,
         folder: Path,
     ) -> tuple[Inputs, list[Reference]]:
@@ -49,7 +53,6 @@ class Sources(NamedTuple):
                 f"{model.identity['file']} cannot use a reference; drop --reference, or use a "
                 "context model that was trained on several cell types, as the bundled one was"
             )
-        only = {chrom for chrom, _, _ in request.regions} if request else None
         sizes = find_sizes(self.chrom_sizes, self.accessibility) if self.fasta is None else None
         genome = stack.enter_context(open_genome(self.fasta, self.motifs, sizes, folder, only))
 

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from ..band import Band, padded, partners
 from ..genome import BinGrid
 from ..loci import Tile
-from ..models import Reader, Scorer
+from ..models import Scorer, Tiler
 from ..parallel import Map
 from ..pixels import Pixels, Rows, round_for_storage
 from .plan import Plan
@@ -44,20 +44,20 @@ class Ready(NamedTuple):
 
 
 def score_tiles(
-    reader: Reader, grid: BinGrid, plan: Plan, scorer: Scorer, map_tasks: Map
+    reader: Tiler, grid: BinGrid, plan: Plan, scorer: Scorer, map_tasks: Map
 ) -> Iterator[ScoredTile]:
     windows = embedded_windows(reader, grid, plan, scorer.embed, map_tasks)
     return map_tasks(partial(_score, scorer, plan.diagonals), windows)
 
 
 def embedded_windows(
-    reader: Reader, grid: BinGrid, plan: Plan, embed: Callable[[Any], Any], map_tasks: Map
+    reader: Tiler, grid: BinGrid, plan: Plan, embed: Callable[[Any], Any], map_tasks: Map
 ) -> Iterator[list[Tile]]:
     embedded = map_tasks(partial(_embed, embed), _read_tiles(reader, grid, plan))
     return _with_partners(embedded, reach=plan.diagonals[-1])
 
 
-def _read_tiles(reader: Reader, grid: BinGrid, plan: Plan) -> Iterator[tuple[int, Tile]]:
+def _read_tiles(reader: Tiler, grid: BinGrid, plan: Plan) -> Iterator[tuple[int, Tile]]:
     """Each tile with its span's number, and its first bin counted over the genome."""
     for number, span in enumerate(plan.spans):
         offset = grid.bin_id(span.extent.chrom, 0)

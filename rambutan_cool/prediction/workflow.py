@@ -1,10 +1,8 @@
 """From a genome and an accessibility track to a cooler."""
 
 import logging
-import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
-from pathlib import Path
 
 import cooler
 import pandas as pd
@@ -17,7 +15,7 @@ from ..io._atomic import Output
 from ..io._scratch import Scratch
 from ..io.cool import CoolerSource
 from ..io.predicted_map import require_space, write_pyramid
-from ..models import ContactModel, load_model
+from ..models import ContactModel, as_model
 from ..parallel import task_map
 from ..pixels import Rows, Value
 from ..progress import with_progress
@@ -105,15 +103,15 @@ def predict(
         out, suffixes=(".cool", ".mcool"), inputs=[*files.values(), model, view_df], force=force
     )
     request = read_request(region, view_df)
-    if model is None or isinstance(model, str | os.PathLike):
-        model = load_model(model)
+    model = as_model(model)
     target = choose_target(model, value, resolution, min_dist, max_dist)
     agg = choose_agg(target.value, agg)
 
     with ExitStack() as stack:
         scorer = stack.enter_context(model.on_device(device, target.value, target.binsize))
         map_tasks = stack.enter_context(task_map(nproc))
-        inputs, references = sources.open(stack, model, request, clr_weight_name, output.folder)
+        only = request and request.chroms
+        inputs, references = sources.open(stack, model, only, clr_weight_name, output.folder)
         reader = model.reader(inputs)
         plan = make_plan(inputs, reader, request, target, has_margins=model.margin > 0)
         grid = BinGrid(inputs.genome.chromsizes, target.binsize)
@@ -137,12 +135,8 @@ def predict(
             unit=" loci",
             show=progress,
         )
-        provenance = {
-            "verb": "predict",
+        provenance = sources.provenance("predict", model) | {
             "value": target.value,
-            # Names, not paths: a cooler gets shared, and the user's folders need not be.
-            "inputs": {option: Path(path).name for option, path in files.items()},
-            "model": dict(model.identity),
             "options": {
                 "regions": regions,
                 "min_dist": plan.diagonals[0] * plan.binsize,

@@ -82,7 +82,7 @@ def store_stretches(
                 versions = [_keep(data.scratch, bin_features(*inputs)[bins])]
                 for _ in range(0 if is_valid else NOISY_VERSIONS):
                     versions.append(_keep(data.scratch, noisy_features(*inputs, rng)[bins]))
-                covered = own[0][chrom].covered_bins(whole.bins(binsize), binsize)[bins]
+                covered = own[0][chrom].covered_bins(range(whole.bins(binsize)), binsize)[bins]
                 stretch = _stretch(data, cell, region, diagonals, covered, versions)
                 if len(stretch.rows):
                     found.append(stretch)

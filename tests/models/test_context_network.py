@@ -7,7 +7,6 @@ from rambutan_cool.models.context_features import (
     bin_features,
     channel_count,
     noisy_features,
-    reverse_strand,
 )
 from rambutan_cool.models.context_network import (
     ContextNetwork,
@@ -64,7 +63,6 @@ def test_the_reverse_strand_is_the_mirrored_chromosome(count):
     features = bin_features(tracks, motifs, BINS, BINSIZE)
     expected = bin_features(mirrored, opposite, BINS, BINSIZE)
     assert features.shape[-1] == channel_count(count)
-    np.testing.assert_allclose(reverse_strand(features), expected, atol=1e-5)
     np.testing.assert_allclose(reverse_features(torch.from_numpy(features)), expected, atol=1e-5)
 
 

@@ -1,0 +1,29 @@
+from typing import Any
+
+import click
+
+import rambutan_cool
+
+from . import options
+
+
+@click.command(short_help="Rank the peaks and motifs behind a contact or a boundary.")
+@click.argument("place")
+@click.argument("partner", required=False)
+@options.fasta(required=True)
+@options.tracks
+@options.out("The folder for the tables and the picture.")
+@options.model
+@options.device
+@options.running
+def explain(**arguments: Any) -> None:
+    """Find what makes the contact of PLACE and PARTNER, or the boundary at PLACE alone.
+
+    Each peak and CTCF motif nearby is removed in turn.
+
+    \b
+    Example:
+      rambutan-cool explain chr20:31,000,000 chr20:31,400,000 \\
+          --fasta hg38.fa --dnase sample.bw --out why/
+    """
+    click.echo(rambutan_cool.explain(**arguments))

@@ -1,0 +1,35 @@
+from typing import Any
+
+import click
+
+import rambutan_cool
+
+from . import options
+
+
+@click.command(short_help="Score how far variants change the predicted map.")
+@click.argument("calls", type=click.Path())
+@options.fasta(required=True)
+@options.tracks
+@options.out("The .tsv of scores.")
+@options.model
+@click.option(
+    "--action",
+    type=click.Choice(["delete", "close", "invert", "duplicate"]),
+    help="What to do to each region of a BED file; close removes its signal.  [default: delete]",
+)
+@options.file("--maps", "A folder for each variant's reference, variant and difference coolers.")
+@options.device
+@options.running
+def variants(**arguments: Any) -> None:
+    """Score each allele of a VCF, or each region of a BED file, by the change in the local map.
+
+    \b
+    Examples:
+      rambutan-cool variants calls.vcf.gz --fasta hg38.fa --dnase sample.bw --out scores.tsv
+      rambutan-cool variants enhancers.bed --action close --maps maps/ \\
+          --fasta hg38.fa --dnase sample.bw --out scores.tsv
+    """
+    table = rambutan_cool.variants(**arguments)
+    changed = (table["score"] > 0).sum()
+    click.echo(f"Wrote {arguments['out']}: {changed:,} of {len(table):,} change the map", err=True)

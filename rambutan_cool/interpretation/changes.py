@@ -1,0 +1,87 @@
+"""How far an edited map lies from the reference's."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..band import partners
+from ..edits import Edit
+from ..metrics import Floats
+from ..windows import Window
+from .local import Array, Chromosome, EditedMap, Pairs
+
+NEAR = 200_000
+"""The insulation window, and how far from a place we look for its causes and effects."""
+FIRST_INSULATING_DIAGONAL = 2
+
+
+class Change(NamedTuple):
+    """In log2 of variant over reference. Places are the starts of bins."""
+
+    score: float
+    gain: float
+    gain_start1: float
+    gain_start2: float
+    loss: float
+    loss_start1: float
+    loss_start2: float
+    insulation: float
+    insulation_start: float
+
+
+UNCHANGED = Change(0, 0, np.nan, np.nan, 0, np.nan, np.nan, 0, np.nan)
+UNKNOWN = Change(*[np.nan] * len(Change._fields))
+
+
+def local_pairs(chromosome: Chromosome, edit: Edit, widths: float = 0.5) -> Pairs:
+    """The square that reaches so many `widths` of the band beyond the edit."""
+    touched, flank = edit.bins(chromosome.binsize), int(widths * chromosome.reach)
+    bins = range(touched.start - flank, touched.stop + flank)
+    return Pairs(bins, bins)
+
+
+def insulation_window(binsize: int) -> Window:
+    return Window("diamond", max(NEAR // binsize, 2))
+
+
+def measure(chromosome: Chromosome, edit: Edit, reference: Array, edited: EditedMap) -> Change:
+    binsize, diagonals = chromosome.binsize, chromosome.diagonals
+    rows = local_pairs(chromosome, edit).lefts
+    folds = np.log2(edited.band / reference)
+    known = ~np.isnan(folds)
+    folds[~known] = 0
+    squares = float(np.square(folds, dtype=np.float64).sum())
+    if len(edited.deleted):  # each lost pixel counts as a halving, as in a heterozygote
+        gone = np.isin(np.arange(rows.start, rows.stop + diagonals[-1]), edited.deleted)
+        lost = gone[: len(rows), None] | partners(gone, len(rows), diagonals)
+        squares += np.count_nonzero(lost & ~np.isnan(reference))
+    elif not known.any():
+        return UNKNOWN
+
+    def extreme(at: np.intp) -> tuple[float, float, float]:
+        row, column = divmod(int(at), len(diagonals))
+        if not folds[row, column]:
+            return 0, np.nan, np.nan
+        start = rows[row] * binsize
+        return float(folds[row, column]), start, start + diagonals[column] * binsize
+
+    window, touched = insulation_window(binsize), edit.bins(binsize)
+    near = slice(
+        max(touched.start - window.bins - rows.start, 0), touched.stop + window.bins - rows.start
+    )
+
+    def insulation(band: Array) -> Floats:
+        skipped = max(FIRST_INSULATING_DIAGONAL - diagonals.start, 0)
+        columns = slice(skipped, max(window.last_diagonal + 1 - diagonals.start, skipped + 1))
+        both = np.where(known[:, columns], band[:, columns], np.float32(np.nan))
+        return window.means(both, diagonals.start + skipped)[near]
+
+    shifts = np.nan_to_num(np.log2(insulation(edited.band) / insulation(reference)))
+    at = int(np.abs(shifts).argmax())
+    return Change(
+        (squares / sum(diagonals.stop - d for d in diagonals)) ** 0.5,  # as many as an SNV has
+        *extreme(np.maximum(folds, 0).argmax()),
+        *extreme(np.minimum(folds, 0).argmin()),
+        float(shifts[at]),
+        rows[near][at] * binsize if shifts[at] else np.nan,
+    )

@@ -1,0 +1,55 @@
+"""The peaks and CTCF motifs of a stretch, each with the edit that removes it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..edits import Edit
+from ..genome import Region
+from ..inputs import Inputs
+from ..motifs import WIDTH, scan_motifs
+from ..peaks import find_peaks
+
+_FOOT = 0.2  # of a peak's height
+_WIDEST_FLANK = 1000
+
+
+class Element(NamedTuple):
+    kind: str
+    strand: str
+    removal: Edit
+
+
+def find_elements(inputs: Inputs, region: Region) -> list[Element]:
+    return sorted(_peaks(inputs, region) + _motifs(inputs, region), key=lambda own: own.removal)
+
+
+def _peaks(inputs: Inputs, region: Region) -> list[Element]:
+    """Each is closed down to its foot, or its shoulders would stand as peaks in its place."""
+    chrom, length = region.chrom, inputs.genome.chromsizes[region.chrom]
+    starts, ends, *_ = find_peaks(inputs.track.sharpened(), chrom, length)
+    halfway = np.concatenate([[0], (ends[:-1] + starts[1:]) // 2, [length]])
+    elements = []
+    for at in np.flatnonzero((ends > region.start) & (starts < region.end)):
+        _, start, end = Region(chrom, starts[at], ends[at]).widened(_WIDEST_FLANK, length)
+        start, end = int(max(start, halfway[at])), int(min(end, halfway[at + 1]))
+        signal = inputs.track.fetch(Region(chrom, start, end))
+        top = slice(starts[at] - start, ends[at] - start)
+        is_low = signal < _FOOT * signal[top].max()
+        is_low[top] = False
+        lows = np.concatenate([[-1], np.flatnonzero(is_low), [len(signal)]])
+        after = np.searchsorted(lows, top.start)
+        extent = Region(chrom, start + int(lows[after - 1]) + 1, start + int(lows[after]))
+        elements.append(Element("peak", ".", Edit(extent, "close")))
+    return elements
+
+
+def _motifs(inputs: Inputs, region: Region) -> list[Element]:
+    """Read backwards, a motif's letters keep their composition, and match neither strand."""
+    fasta, elements = inputs.genome.fasta, []
+    assert fasta is not None
+    for centre, is_forward, _ in zip(*scan_motifs(fasta, region), strict=True):
+        extent = Region(region.chrom, int(centre) - WIDTH // 2, int(centre) + WIDTH // 2 + 1)
+        removal = Edit(extent, "replace", fasta.fetch(extent)[::-1])
+        elements.append(Element("motif", "+" if is_forward else "-", removal))
+    return elements

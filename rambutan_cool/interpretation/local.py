@@ -1,0 +1,208 @@
+"""Small parts of a chromosome's map, as it is and as edits leave it.
+
+Files are read by the caller's thread. What is returned is the rest of the work, for any thread.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from functools import cache, lru_cache, partial
+from pathlib import Path
+from threading import Lock
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..band import Band, partners
+from ..edits import NEW_BIN, Edit
+from ..genome import Region
+from ..inputs import Inputs
+from ..io.fasta import BufferedFasta
+from ..models import ContactModel, Reader, Scorer
+from ..parallel import Map, task_map
+from ..pixels import Pixels
+from ..prediction.plan import Target, choose_target
+from ..prediction.sources import Sources
+from ..pyramid import choose_agg
+
+Array = NDArray[np.float32]
+_CHUNKS_KEPT = 16
+
+
+class Pairs(NamedTuple):
+    """Those of the band with one end in `lefts`, and the other in `rights`."""
+
+    lefts: range
+    rights: range
+
+
+class EditedMap(NamedTuple):
+    band: Array
+    """On the reference's bins, and shaped like the reference's band."""
+    pixels: Callable[[], Pixels]
+    """With the pairs that are too far apart in the reference for its band."""
+    deleted: NDArray[np.int64]
+    """The reference's bins that are gone."""
+
+
+class Bench(NamedTuple):
+    """A model, ready for one sample."""
+
+    model: ContactModel
+    target: Target
+    scorer: Scorer
+    inputs: Inputs
+    reader: Reader
+    map_tasks: Map
+
+
+@contextmanager
+def open_bench(
+    sources: Sources,
+    model: ContactModel,
+    only: set[str] | None,
+    folder: Path,
+    device: str,
+    nproc: int | None,
+) -> Iterator[Bench]:
+    target = choose_target(model, None, model.binsize, None, None)
+    with ExitStack() as stack:
+        scorer = stack.enter_context(model.on_device(device, target.value, target.binsize))
+        map_tasks = stack.enter_context(task_map(nproc))
+        inputs, _ = sources.open(stack, model, only, None, folder)
+        assert inputs.genome.fasta is not None
+        inputs.genome.fasta = BufferedFasta(inputs.genome.fasta)
+        yield Bench(model, target, scorer, inputs, model.reader(inputs), map_tasks)
+
+
+def _once(work: Callable[[], Array]) -> Callable[[], Array]:
+    lock, remembered = Lock(), cache(work)
+
+    def result() -> Array:
+        with lock:
+            return remembered()
+
+    return result
+
+
+class Chromosome:
+    """The reference is worked out in chunks on a fixed grid, which nearby edits share."""
+
+    def __init__(self, bench: Bench, chrom: str) -> None:
+        self.whole = Region(chrom, 0, bench.inputs.genome.chromsizes[chrom])
+        self.binsize, self.diagonals = bench.target.binsize, bench.target.diagonals
+        self.reach = self.diagonals[-1]
+        self._editor, self.scorer = bench.reader.editor(chrom), bench.scorer
+        self._margin, self._chunk = bench.model.margin, 2 * (self.reach + 1)
+        self._pool = np.add if choose_agg(bench.target.value, None) == "sum" else np.maximum
+        self._loci = lru_cache(_CHUNKS_KEPT)(self._read_chunk)
+        self._bands = lru_cache(_CHUNKS_KEPT)(self._plan_chunk)
+        self.tile = self._editor.reference
+
+    def unmasked(self, bins: range) -> NDArray[np.bool_]:
+        return np.concatenate([self._loci(n)[0][part] for n, part in self._cuts(bins).items()])
+
+    def embeddings(self, bins: range) -> Callable[[], Array]:
+        return partial(_joined, [(self._loci(n)[1], part) for n, part in self._cuts(bins).items()])
+
+    def reference(self, pairs: Pairs) -> Callable[[], Array]:
+        """The band of `pairs.lefts`, which is NaN for all other pairs."""
+        parts = [(self._bands(n), part) for n, part in self._cuts(pairs.lefts).items()]
+        return lambda: self._only(_joined(parts), pairs)
+
+    def edited(self, edit: Edit, pairs: Pairs) -> Callable[[], EditedMap] | None:
+        """None if the edit changes nothing that the model sees from there."""
+        window, steps = self._window(pairs), edit.steps(self.binsize)
+        own_window = range(window.start, window.stop + steps)
+        if (tile := self._editor.edited(edit, own_window)) is None:
+            return None
+        origins = edit.origins(own_window, self.binsize)
+        sources = (origins - window.start).clip(0, len(window) - 1)
+        changed = slice(tile.first_bin - window.start, tile.first_bin - window.start + tile.rows)
+        unmasked = self.unmasked(window)[sources] & (origins != NEW_BIN)
+        unmasked[changed] &= tile.unmasked
+        lefts, rights = (_holding(origins, ends) for ends in pairs)
+        unchanged = self.embeddings(window)
+
+        def work() -> EditedMap:
+            embeddings = unchanged()[sources]
+            if tile.rows:
+                embeddings[changed] = self.scorer.embed(tile.loci)
+            band = self.band(embeddings, unmasked, Pairs(lefts, rights), self.diagonals)
+            pixels = cache(partial(self._on_reference, band, lefts.start, origins))
+            if steps or (np.diff(origins) != 1).any():
+                band = self._only(_as_band(pixels(), pairs.lefts, self.diagonals), pairs)
+            return EditedMap(band, pixels, np.setdiff1d(edit.bins(self.binsize), origins))
+
+        return work
+
+    def band(
+        self, embeddings: Array, unmasked: NDArray[np.bool_], pairs: Pairs, diagonals: range
+    ) -> Array:
+        """`pairs` count from the first row of `embeddings`."""
+        lefts, rights = pairs
+        band = self.scorer.between(embeddings, lefts, rights, diagonals)
+        wanted = np.zeros(lefts.stop + diagonals[-1] + len(unmasked), bool)
+        wanted[rights.start : rights.stop] = unmasked[rights.start : rights.stop]
+        band[~unmasked[lefts.start : lefts.stop]] = np.nan
+        band[partners(~wanted[lefts.start :], len(lefts), diagonals)] = np.nan
+        return band
+
+    def _window(self, pairs: Pairs) -> range:
+        return range(pairs.lefts.start - self._margin, pairs.rights.stop + self._margin)
+
+    def _cuts(self, bins: range) -> Mapping[int, slice]:
+        """By chunk, its rows that lie in `bins`."""
+        size = self._chunk
+        return {
+            number: slice(max(bins.start - number * size, 0), bins.stop - number * size)
+            for number in range(bins.start // size, -(-bins.stop // size))
+        }
+
+    def _read_chunk(self, number: int) -> tuple[NDArray[np.bool_], Callable[[], Array]]:
+        tile = self.tile(range(number * self._chunk, (number + 1) * self._chunk))
+        return tile.unmasked, _once(partial(self.scorer.embed, tile.loci))
+
+    def _plan_chunk(self, number: int) -> Callable[[], Array]:
+        first, rows, margin = number * self._chunk, self._chunk, self._margin
+        window = range(first - margin, first + rows + self.reach + margin)
+        embeddings, unmasked = self.embeddings(window), self.unmasked(window)
+        pairs = Pairs(range(margin, margin + rows), range(margin, len(window) - margin))
+        if not unmasked[margin : margin + rows].any():
+            return partial(np.full, (rows, len(self.diagonals)), np.nan, np.float32)
+        return _once(lambda: self.band(embeddings(), unmasked, pairs, self.diagonals))
+
+    def _only(self, band: Array, pairs: Pairs) -> Array:
+        bins = np.arange(pairs.lefts.start, pairs.lefts.stop + self.reach)
+        outside = (bins < pairs.rights.start) | (bins >= pairs.rights.stop)
+        band[partners(outside, len(band), self.diagonals)] = np.nan
+        return band
+
+    def _on_reference(self, band: Array, first_row: int, origins: NDArray[np.int64]) -> Pixels:
+        """Copies of a bin pool their contacts, as their reads would align to one place."""
+        bin1, bin2, values = Band(band, first_row, self.diagonals.start).to_pixels()
+        one, two = origins[bin1], origins[bin2]
+        keys = np.minimum(one, two) << 32 | np.maximum(one, two)
+        order = np.argsort(keys, kind="stable")
+        firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+        keys = keys[order[firsts]]
+        values = self._pool.reduceat(values[order], firsts)
+        return Pixels((keys >> 32).astype(np.int32), keys.astype(np.int32), values)
+
+
+def _joined(parts: list[tuple[Callable[[], Array], slice]]) -> Array:
+    return np.concatenate([chunk()[part] for chunk, part in parts])
+
+
+def _holding(origins: NDArray[Any], bins: range) -> range:
+    """The shortest run of `origins` that has all of `bins`."""
+    (found,) = np.nonzero((origins >= bins.start) & (origins < bins.stop))
+    return range(found[0], found[-1] + 1)
+
+
+def _as_band(pixels: Pixels, rows: range, diagonals: range) -> Array:
+    band = np.full((len(rows), len(diagonals)), np.nan, np.float32)
+    row, column = pixels.bin1 - rows.start, pixels.bin2 - pixels.bin1 - diagonals.start
+    inside = (row >= 0) & (row < len(rows)) & (column >= 0) & (column < len(diagonals))
+    band[row[inside], column[inside]] = pixels.values[inside]
+    return band

@@ -1,0 +1,73 @@
+"""The reference, variant and difference coolers of one variant, on the reference's bins."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from ..band import Band
+from ..edits import Edit
+from ..genome import BinGrid
+from ..io.predicted_map import write_levels
+from ..pixels import MapValue, Pixels, Rows, Value, round_for_storage
+from ..pyramid import Pyramid, choose_agg
+from .changes import local_pairs
+from .local import Chromosome
+
+KINDS = ("reference", "variant", "difference")
+MAX_MAPPED = 1000
+
+
+def file_stems(names: Iterable[str]) -> list[str]:
+    """Safe in any folder, and unlike each other even without letter case."""
+    stems: dict[str, str] = {}
+    for name in names:
+        stem = plain = re.sub(r"[^\w+-]+", "_", name, flags=re.ASCII).strip("_-")[:100] or "variant"
+        copies = 1
+        while stem.lower() in stems:
+            stem = f"{plain}_{(copies := copies + 1)}"
+        stems[stem.lower()] = stem
+    return list(stems.values())
+
+
+def plan_maps(
+    chromosome: Chromosome,
+    edit: Edit,
+    value: Value,
+    paths: Mapping[str, Path],
+    provenance: Mapping[str, object],
+) -> Callable[[], None]:
+    """They go farther than the square that is scored, to show what lies around it."""
+    pairs = local_pairs(chromosome, edit, widths=1.25)
+    bins, binsize, diagonals = pairs.lefts, chromosome.binsize, chromosome.diagonals
+    get_reference, get_edited = chromosome.reference(pairs), chromosome.edited(edit, pairs)
+    grid = BinGrid({edit.region.chrom: chromosome.whole.end}, binsize)
+
+    def write(kind: str, pixels: Pixels, meaning: MapValue) -> None:
+        round_for_storage(pixels.values)
+        agg = choose_agg(meaning, None)
+        options = {"min_dist": diagonals[0] * binsize, "max_dist": diagonals[-1] * binsize}
+        write_levels(
+            paths[kind],
+            {binsize: "/"},
+            Pyramid(grid, [binsize], agg),
+            [Rows(pixels, np.union1d(pixels.bin1, pixels.bin2))],
+            ignore_diags=diagonals.start,
+            weight=1,
+            provenance={**provenance, "value": meaning, "map": kind, "options": options},
+            map_tasks=map,
+        )
+
+    def work() -> None:
+        reference = band = get_reference()
+        pixels = Band(reference, bins.start, diagonals.start).to_pixels()
+        write("reference", pixels, value)
+        if get_edited:
+            band, get_pixels, _ = get_edited()
+            pixels = get_pixels()
+        write("variant", pixels, value)
+        folds = Band(np.log2(band / reference), bins.start, diagonals.start)
+        write("difference", folds.to_pixels(), "difference")
+
+    return work
