@@ -17,6 +17,7 @@ from . import options
 @options.shape("square")
 @options.seed
 @options.device
+@options.scheduler
 @options.running
 def cell_types(**arguments: Any) -> None:
     """Predict each cell type of a sample sheet, and compare their insulation.

@@ -47,6 +47,7 @@ def _limit(text: str) -> int | None:
     help="FitHiC's fragments file, if COOLER is its contacts file.",
 )
 @click.option("--plot", type=click.Path(), help="A .png, .pdf or .svg of the spline and p-values.")
+@options.scheduler
 @options.running
 def fithic(**arguments: Any) -> None:
     """Find the contacts that are more frequent than their distance and biases explain.

@@ -88,6 +88,9 @@ nproc = click.option(
     metavar="N",
     help="Cores to use.  [default: all that this process may]",
 )
+scheduler = click.option(
+    "--scheduler", metavar="ADDRESS", help="Run on a Dask cluster, such as tcp://node1:8786."
+)
 force = click.option("-f", "--force", is_flag=True, help="Replace the output if it exists.")
 running = _together(
     nproc,

@@ -48,9 +48,12 @@ class _Predict(click.Command):
 )
 @options.device
 @options.agg
+@options.scheduler
 @options.running
 def predict(**arguments: Any) -> None:
     """Predict a cell type's contact map from its accessibility.
+
+    After an interruption, the same command goes on where it stopped.
 
     \b
     Examples:

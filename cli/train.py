@@ -72,4 +72,6 @@ def train(**arguments: Any) -> None:
     """
     # Torch's threads spin while they wait, which slows training tenfold if a core is shared.
     os.environ.setdefault("GOMP_SPINCOUNT", "2000")
-    click.echo(rambutan_cool.train(**arguments), err=True)
+    training = rambutan_cool.train(**arguments)
+    if os.environ.get("RANK", "0") == "0":
+        click.echo(training, err=True)

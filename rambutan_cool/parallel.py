@@ -53,10 +53,15 @@ def _bounded_map(
     pool: Executor, ahead: int, function: Callable[[Task], Result], tasks: Iterable[Task]
 ) -> Iterator[Result]:
     # Executor.map submits every task at once, which would pull the genome into memory.
+    return in_order((pool.submit(function, task) for task in tasks), lambda: ahead)
+
+
+def in_order(futures: Iterable[Future[Result]], ahead: Callable[[], int]) -> Iterator[Result]:
+    """Their results, taking only so many futures `ahead` of the one that is awaited."""
     pending: deque[Future[Result]] = deque()
-    for task in tasks:
-        pending.append(pool.submit(function, task))
-        if len(pending) > ahead:
+    for future in futures:
+        pending.append(future)
+        if len(pending) > ahead():
             yield pending.popleft().result()
     while pending:
         yield pending.popleft().result()

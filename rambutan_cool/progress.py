@@ -24,12 +24,18 @@ def progress_bar(total: int, unit: str, show: bool, initial: int = 0) -> tqdm:
 
 
 def with_progress(
-    items: Iterable[Item], size: Callable[[Item], int], *, total: int, unit: str, show: bool
+    items: Iterable[Item],
+    size: Callable[[Item], int],
+    *,
+    total: int,
+    unit: str,
+    show: bool,
+    initial: int = 0,
 ) -> Generator[Item, None, None]:
     """Pass `items` through a progress bar. It starts after the first, which finds most faults."""
     items = iter(items)
     first = list(islice(items, 1))
-    with progress_bar(total, unit, show) as bar:
+    with progress_bar(total, unit, show, initial) as bar:
         for item in chain(first, items):
             yield item
             bar.update(size(item))

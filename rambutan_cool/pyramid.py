@@ -1,6 +1,6 @@
 """Coarsening a stream of predicted pixels into the levels of a pyramid, in one pass."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -65,31 +65,41 @@ class Pyramid:
     def estimate_pixels(self, source_pixels: int) -> int:
         return sum(source_pixels // (r // self.source.binsize) ** 2 for r in self.grids)
 
-    def stream(self, source_rows: Iterable[Rows]) -> Iterator[tuple[int, Rows]]:
-        """The rows of each level with its resolution, as soon as they are complete."""
-        grids = {self.source.binsize: self.source} | self.grids
-        coarseners = []
+
+class Descent:
+    """One pass down a pyramid. Coarse rows in progress are kept from one call to the next."""
+
+    def __init__(self, pyramid: Pyramid) -> None:
+        self._pyramid, self._steps = pyramid, []
+        grids = {pyramid.source.binsize: pyramid.source} | pyramid.grids
         for coarse in list(grids)[1:]:
             fine = max(r for r in grids if r < coarse and coarse % r == 0)
-            coarseners.append(_Coarsener(grids[fine], grids[coarse], self.agg))
+            self._steps.append(_Coarsener(grids[fine], grids[coarse], pyramid.agg))
 
-        def descend(rows: Rows, last: bool) -> Iterator[tuple[int, Rows]]:
-            sizes = np.ones(rows.pixels.size if self.agg == "mean" else 0, np.float32)
-            levels = {self.source.binsize: _Pooled(rows.pixels, sizes)}
-            if self.source.binsize in self.grids:
-                yield self.source.binsize, rows
-            for step in coarseners:
-                pooled = levels[step.coarse.binsize] = step.add(levels[step.fine.binsize], last)
-                pixels = pooled.pixels
-                if self.agg != "max":  # a copy: coarser levels start from unrounded values
-                    pixels = pixels._replace(values=pixels.values.copy())
-                    round_for_storage(pixels.values)
-                unmasked = step.coarse.containing(self.source, rows.unmasked)
-                yield step.coarse.binsize, Rows(pixels, unmasked)
+    def add(self, rows: Rows, last: bool = False) -> Iterator[tuple[int, Rows]]:
+        """The rows of each level that are now complete, with its resolution."""
+        source, agg = self._pyramid.source, self._pyramid.agg
+        sizes = np.ones(rows.pixels.size if agg == "mean" else 0, np.float32)
+        levels = {source.binsize: _Pooled(rows.pixels, sizes)}
+        if source.binsize in self._pyramid.grids:
+            yield source.binsize, rows
+        for step in self._steps:
+            pooled = levels[step.coarse.binsize] = step.add(levels[step.fine.binsize], last)
+            pixels = pooled.pixels
+            if agg != "max":  # a copy: coarser levels start from unrounded values
+                pixels = pixels._replace(values=pixels.values.copy())
+                round_for_storage(pixels.values)
+            yield step.coarse.binsize, Rows(pixels, step.coarse.containing(source, rows.unmasked))
 
-        for rows in source_rows:
-            yield from descend(rows, last=False)
-        yield from descend(Rows(Pixels.empty(), np.empty(0, np.int32)), last=True)
+    def finish(self) -> Iterator[tuple[int, Rows]]:
+        return self.add(Rows(Pixels.empty(), np.empty(0, np.int32)), last=True)
+
+    def state(self) -> dict[str, NDArray[np.float64]]:
+        return {f"row {step.coarse.binsize}": step.state() for step in self._steps}
+
+    def restore(self, state: Mapping[str, NDArray[np.float64]]) -> None:
+        for step in self._steps:
+            step.restore(state[f"row {step.coarse.binsize}"])
 
 
 class _Pooled(NamedTuple):
@@ -126,6 +136,18 @@ class _Coarsener:
             last,
         )
         return _Pooled(pixels.select(slice(count)), sizes[:count])
+
+    def state(self) -> NDArray[np.float64]:
+        columns = self._row_columns[: self._row_length]
+        return np.concatenate(
+            [[self._row], columns, self._row_values[columns], self._row_sizes[columns]]
+        )
+
+    def restore(self, state: NDArray[np.float64]) -> None:
+        columns, values, sizes = state[1:].reshape(3, -1)
+        self._row, self._row_length = int(state[0]), len(columns)
+        own = self._row_columns[: len(columns)] = columns.astype(np.int32)
+        self._row_values[own], self._row_sizes[own] = values, sizes
 
 
 @kernel

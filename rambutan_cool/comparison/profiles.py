@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -16,10 +15,9 @@ from ..io.checkpoint import Checkpoint
 from ..loci import Tile
 from ..models import Reader, Scorer
 from ..parallel import Map
-from ..prediction.plan import Plan, Span
+from ..prediction.plan import Plan
 from ..prediction.tiles import embedded_windows, joined
 from ..progress import progress_bar
-from ..view import without
 from ..windows import Window
 
 SECONDS_A_CHECKPOINT = 10
@@ -57,7 +55,7 @@ def insulation_profiles(
             checkpoint.resumed.arrays["totals"].copy(),
             checkpoint.resumed.record["checkpoint"]["bins"],
         )
-    left = replace(plan, spans=list(_after(plan.spans, grid, done)))
+    left = plan.after(grid, done)
     windows = embedded_windows(
         _Together([*readers.values()]), grid, left, scorer.embed_samples, map_tasks
     )
@@ -81,14 +79,6 @@ def insulation_profiles(
             index = pd.MultiIndex.from_arrays([[span.extent.chrom] * len(ids), starts, ends])
             tables.append(pd.DataFrame(dict(zip(readers, scores, strict=True)), index))
     return pd.concat(tables).rename_axis(["chrom", "start", "end"]).dropna()
-
-
-def _after(spans: list[Span], grid: BinGrid, done: int) -> Iterator[Span]:
-    """What is left once the first `done` bins of the genome are."""
-    for extent, wanted in spans:
-        finished = Region(extent.chrom, 0, (done - grid.bin_id(extent.chrom, 0)) * grid.binsize)
-        if left := without(wanted, [finished] if finished.length > 0 else []):
-            yield Span(extent._replace(start=left[0].start), left)
 
 
 def _sums(

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 import pandas as pd
 
 from ..analysis.insulation import choose_window
+from ..cluster import cluster_map
 from ..errors import InputError
 from ..figures import save
 from ..genome import BinGrid
@@ -16,6 +17,7 @@ from ..io.checkpoint import Checkpoint
 from ..io.tables import write_tsv
 from ..io.tracks import open_track
 from ..models import ContactModel, as_model
+from ..models.portable import open_scorer
 from ..parallel import task_map
 from ..prediction.plan import choose_target, make_plan
 from ..samples import read_samples
@@ -43,6 +45,7 @@ def cell_types(
     seed: int = 0,
     device: str = "cpu",
     nproc: int | None = None,
+    scheduler: str | None = None,
     force: bool = False,
     progress: bool = True,
 ) -> CellTypes:
@@ -74,8 +77,13 @@ def cell_types(
     target = choose_target(model, None, model.binsize, nearest, farthest)
 
     with ExitStack() as stack:
-        scorer = stack.enter_context(model.on_device(device, target.value, target.binsize))
-        map_tasks, scratch = stack.enter_context(task_map(nproc)), folder.scratch_folder
+        scorer = stack.enter_context(
+            open_scorer(model, device, target.value, target.binsize, is_remote=bool(scheduler))
+        )
+        map_tasks = stack.enter_context(
+            cluster_map(scheduler, stack.enter_context(task_map(nproc)))
+        )
+        scratch = folder.scratch_folder
         sizes = find_sizes(chrom_sizes, cells[0].accessibility) if fasta is None else None
         only = request and request.chroms
         genome = stack.enter_context(open_genome(fasta, motifs, sizes, scratch, only))
@@ -88,14 +96,18 @@ def cell_types(
             # Each sample narrows the regions to those that it can be predicted in.
             plan = make_plan(inputs, readers[cell.name], request, target, model.margin > 0)
             request = Request(str(samples), [part for span in plan.spans for part in span.wanted])
-        settings = {
-            "input": [[cell.name for cell in cells], *map(fingerprint, files)],
-            "model": model.identity["sha256"],
-            "region": request and request.regions,
-            "window": sliding,
-        }
+
+        def settings() -> dict[str, object]:
+            return {
+                "input": [[cell.name for cell in cells], *map(fingerprint, files)],
+                "model": model.identity["sha256"],
+                "region": request and request.regions,
+                "window": sliding,
+            }
+
+        name = folder.path.resolve().name
         checkpoint = Checkpoint(
-            scratch / folder.path.resolve().name, settings, resume=True, force=force
+            scratch / name, settings, resume=True, force=force, or_restart=force
         )
         grid = BinGrid(genome.chromsizes, target.binsize)
         profiles = insulation_profiles(

@@ -9,7 +9,7 @@ import numpy as np
 from ..band import Band
 from ..edits import Edit
 from ..genome import BinGrid
-from ..io.predicted_map import write_levels
+from ..io.predicted_map import pyramid_writer
 from ..pixels import MapValue, Pixels, Rows, Value, round_for_storage
 from ..pyramid import Pyramid, choose_agg
 from .changes import local_pairs
@@ -48,16 +48,17 @@ def plan_maps(
         round_for_storage(pixels.values)
         agg = choose_agg(meaning, None)
         options = {"min_dist": diagonals[0] * binsize, "max_dist": diagonals[-1] * binsize}
-        write_levels(
+        with pyramid_writer(
             paths[kind],
             {binsize: "/"},
             Pyramid(grid, [binsize], agg),
-            [Rows(pixels, np.union1d(pixels.bin1, pixels.bin2))],
             ignore_diags=diagonals.start,
             weight=1,
             provenance={**provenance, "value": meaning, "map": kind, "options": options},
             map_tasks=map,
-        )
+        ) as writer:
+            writer.add([Rows(pixels, np.union1d(pixels.bin1, pixels.bin2))])
+            writer.finish()
 
     def work() -> None:
         reference = band = get_reference()

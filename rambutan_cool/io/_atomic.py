@@ -3,7 +3,7 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -24,8 +24,8 @@ class Output:
     ) -> None:
         self.path = Path(path)
         self.suffix = next((s for s in suffixes or () if self.path.name.lower().endswith(s)), "")
-        self._target = self.path.resolve()  # write through a link, onto the disk it points to
-        self.folder = self._target.parent
+        self.target = self.path.resolve()  # write through a link, onto the disk it points to
+        self.folder = self.target.parent
         self._inputs, self._force = (inputs := list(inputs)), force
         if suffixes and not self.suffix:
             raise InputError(f"{path}: end the output's name with {' or '.join(suffixes)}")
@@ -62,12 +62,15 @@ class Output:
             )
 
     @contextmanager
-    def writing(self, optional: bool = False) -> Iterator[Path]:
+    def writing(
+        self, optional: bool = False, keep: Callable[[Path], bool] = lambda _: False
+    ) -> Iterator[Path]:
         """A path to write, which takes the output's name only if the block succeeds.
 
         If an `optional` one is not written, an earlier file goes: it would pass for this run's.
+        After a failure, the path is removed unless it is one to `keep`.
         """
-        partial = self.folder / f"{self._target.name}.{secrets.token_hex(4)}.partial"
+        partial = self.folder / f"{self.target.name}.{secrets.token_hex(4)}.partial"
         try:
             yield partial
             if optional and not partial.exists():
@@ -77,11 +80,12 @@ class Output:
             with partial.open("rb+") as file:
                 os.fsync(file.fileno())
             self._refuse_to_overwrite()  # another job may have finished meanwhile
-            partial.replace(self._target)
+            partial.replace(self.target)
         except OSError as error:
             raise cannot_write(self.path, error) from error
         finally:
-            partial.unlink(missing_ok=True)
+            if not keep(partial):
+                partial.unlink(missing_ok=True)
 
 
 class OutputFolder:

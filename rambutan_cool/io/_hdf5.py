@@ -1,7 +1,7 @@
 """Writing HDF5 so that a full disk is an ordinary error."""
 
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -10,20 +10,20 @@ import h5py
 
 
 @contextmanager
-def create_hdf5(path: Path) -> Iterator[tuple[h5py.File, Callable[[], None]]]:
-    """A new file, and a check that raises OSError once a write to it has failed.
+def create_hdf5(path: Path) -> Iterator[tuple[h5py.File, "QuietFile"]]:
+    """A new file, and the raw file, whose `check` raises OSError once a write to it has failed.
 
     HDF5 must never see a failed write: it then cannot close the file, and may crash the process.
     """
-    with _QuietFile(path, "x+") as raw:
+    with QuietFile(path, "x+") as raw:
         try:
             with h5py.File(raw, "w") as file:
-                yield file, raw.check
+                yield file, raw
         finally:
             raw.check()  # also the true cause of whatever HDF5 made of the missing bytes
 
 
-class _QuietFile(io.FileIO):
+class QuietFile(io.FileIO):
     _failure: OSError | None = None
 
     def check(self) -> None:

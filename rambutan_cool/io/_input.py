@@ -1,6 +1,5 @@
 """Opening users' files."""
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +9,7 @@ from isal import igzip, isal_zlib
 from ..errors import InputError
 from . import StrPath
 
+_MOST_BYTES_TO_CHECK = 4 << 30
 _GZIP_MAGIC = b"\x1f\x8b"
 _BGZIP_TAG = b"BC\x02\x00"  # at byte 12 of every bgzip block
 _BGZIP_LAST_BLOCK = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
@@ -28,14 +28,15 @@ def input_file(path: StrPath) -> Path:
 
 
 def fingerprint(path: StrPath) -> str:
-    """Tells a file from another version of it, wherever it is copied, without reading it all."""
+    """Tells a file from another version of it: by all its bytes, or if huge by its date."""
     path = input_file(path)
-    digest, size = hashlib.sha256(), path.stat().st_size
+    status, checksum = path.stat(), 0
+    if status.st_size > _MOST_BYTES_TO_CHECK:
+        return f"{status.st_size}@{status.st_mtime_ns}"
     with path.open("rb") as file:
-        for offset in range(0, size, max(size // 64, 1 << 18)):
-            file.seek(offset)
-            digest.update(file.read(1 << 18))
-    return f"{size}:{digest.hexdigest()[:16]}"
+        while block := file.read(1 << 20):
+            checksum = isal_zlib.crc32(block, checksum)
+    return f"{status.st_size}:{checksum:08x}"
 
 
 def damaged(path: Path) -> InputError:

@@ -5,21 +5,25 @@ times faster than `cooler.create_cooler`.
 """
 
 import json
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import h5py
 import numpy as np
+from isal import isal_zlib
 from numpy.typing import NDArray
 
 from .._version import __version__
+from ..errors import InputError
 from ..genome import BinGrid, BinTable
 from ..parallel import Map
 from ..pixels import row_lengths
 from ._chunks import deflate_chunk
-from ._hdf5 import create_hdf5
+from ._hdf5 import QuietFile, create_hdf5
 from .cool import FORMAT_VERSION, METADATA_KEY
 
 _CHUNK_ROWS = 1 << 16
@@ -48,24 +52,62 @@ def write_coolers(
     map_tasks: Map,
 ) -> None:
     """Write a cooler at each root in `specs`, from sorted runs of pixels that name their root."""
-    record = {"format_version": FORMAT_VERSION, "version": __version__, **provenance}
-    with create_hdf5(path) as (file, check_writes):
-        levels = {root: _Level(file.require_group(root), spec) for root, spec in specs.items()}
+    with cooler_writer(path, specs, map_tasks) as writer:
+        writer.add(runs)
+        writer.finish(provenance)
 
-        def whole_chunks() -> Iterator[tuple[str, Columns]]:
-            for root, run in runs:
-                for pixels in levels[root].add(run):
-                    yield root, pixels
-            for root, level in levels.items():
-                yield root, level.waiting
 
-        for root, chunks in map_tasks(_compress, whole_chunks()):
-            levels[root].write(chunks)
-            check_writes()
-        for level in levels.values():
-            level.finish(record)
-        if "/" not in specs:
-            file.attrs.update({"format": "HDF5::MCOOL", "format-version": 2})
+@contextmanager
+def cooler_writer(
+    path: Path, specs: Mapping[str, CoolerSpec], map_tasks: Map
+) -> Iterator["CoolerWriter"]:
+    with create_hdf5(path) as (file, raw):
+        yield CoolerWriter(file, raw, specs, map_tasks)
+
+
+class CoolerWriter:
+    def __init__(
+        self, file: h5py.File, raw: QuietFile, specs: Mapping[str, CoolerSpec], map_tasks: Map
+    ) -> None:
+        self._file, self._raw, self._map_tasks = file, raw, map_tasks
+        self._levels = {
+            root: _Level(file.require_group(root), spec) for root, spec in specs.items()
+        }
+
+    @property
+    def pixels(self) -> int:
+        return sum(int(level.row_lengths.sum()) for level in self._levels.values())
+
+    def add(self, runs: Iterable[tuple[str, Columns]]) -> None:
+        self._write((root, whole) for root, run in runs for whole in self._levels[root].add(run))
+
+    def finish(self, provenance: Mapping[str, object]) -> None:
+        self._write((root, level.waiting) for root, level in self._levels.items())
+        for level in self._levels.values():
+            level.finish({"format_version": FORMAT_VERSION, "version": __version__, **provenance})
+        if "/" not in self._levels:
+            self._file.attrs.update({"format": "HDF5::MCOOL", "format-version": 2})
+
+    def state(self) -> dict[str, NDArray[Any]]:
+        """What `restore` needs beside this file, which is first put safely on disk."""
+        self._file.flush()
+        self._raw.check()
+        os.fsync(self._raw.fileno())
+        levels = self._levels.items()
+        return {f"{root} {name}": a for root, level in levels for name, a in level.state().items()}
+
+    def restore(self, state: Mapping[str, NDArray[Any]], earlier: Path) -> None:
+        with earlier.open("rb") as file:
+            for root, level in self._levels.items():
+                names = (name for name in state if name.startswith(f"{root} "))
+                if not level.restore({name.split()[1]: state[name] for name in names}, file):
+                    raise InputError(f"{earlier} is damaged; delete it to start again")
+                self._raw.check()
+
+    def _write(self, tasks: Iterable[tuple[str, Columns]]) -> None:
+        for root, chunks in self._map_tasks(_compress, tasks):
+            self._levels[root].write(chunks)
+            self._raw.check()
 
 
 def _compress(task: tuple[str, Columns]) -> tuple[str, list[list[bytes]]]:
@@ -89,11 +131,11 @@ class _Level:
             )
             for name, dtype in dtypes.items()
         ]
-        self._row_lengths = np.zeros(len(spec.bins), np.int32)
+        self.row_lengths = np.zeros(len(spec.bins), np.int32)
         self._sum = 0
         self.waiting: Columns = [np.empty(0, dtype) for dtype in dtypes.values()]
         """The pixels that do not yet fill a chunk."""
-        self._written_pixels = 0
+        self._written_pixels = self._checksum = 0
 
     def add(self, run: Columns) -> Iterator[Columns]:
         """Take the next pixels, and give those that now fill whole chunks."""
@@ -101,7 +143,7 @@ class _Level:
         if not len(bin1):
             return
         rows, lengths = row_lengths(bin1)
-        self._row_lengths[rows] += lengths
+        self.row_lengths[rows] += lengths
         self._sum += count.sum(dtype=f"{count.dtype.kind}8").item()
         # Only the ends are copied: large copies of varying size would fragment the heap.
         room = _CHUNK_ROWS - len(self.waiting[0])
@@ -121,11 +163,36 @@ class _Level:
         for chunk in chunks:
             for column, data in zip(self._columns, chunk, strict=True):
                 column.id.write_direct_chunk((self._written_pixels,), data)
+                self._checksum = isal_zlib.crc32(data, self._checksum)
             self._written_pixels += _CHUNK_ROWS
+
+    def state(self) -> dict[str, NDArray[Any]]:
+        chunks: list[Any] = []
+        for column in self._columns:
+            column.id.chunk_iter(chunks.append)
+        chunks.sort(key=lambda chunk: chunk.chunk_offset)
+        places = np.array([(chunk.byte_offset, chunk.size) for chunk in chunks], np.int64)
+        return {
+            "places": places.reshape(-1, len(self._columns), 2),
+            "checksum": np.array([self._checksum]),
+            "row_lengths": self.row_lengths,
+            "sum": np.array([self._sum]),
+        } | {f"waiting{number}": column for number, column in enumerate(self.waiting)}
+
+    def restore(self, state: Mapping[str, NDArray[Any]], earlier: BinaryIO) -> bool:
+        """Copy the finished chunks, and say whether they were intact."""
+        for places in state["places"].tolist():
+            chunk = [os.pread(earlier.fileno(), size, offset) for offset, size in places]
+            if not all(chunk):
+                return False
+            self.write([chunk])
+        self.row_lengths, self._sum = state["row_lengths"].copy(), state["sum"].item()
+        self.waiting = [state[f"waiting{number}"] for number in range(len(self._columns))]
+        return bool(self._checksum == state["checksum"].item())
 
     def finish(self, record: Mapping[str, object]) -> None:
         bins, group = self._spec.bins, self._group
-        bin1_offsets = np.append(0, np.cumsum(self._row_lengths, dtype=np.int64))
+        bin1_offsets = np.append(0, np.cumsum(self.row_lengths, dtype=np.int64))
         for column in self._columns:
             column.resize((bin1_offsets[-1],))
         self._store("indexes/bin1_offset", bin1_offsets)

@@ -1,8 +1,9 @@
 """Coolers of predictions: reading one, and writing one or a pyramid."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import cooler
 import numpy as np
@@ -13,10 +14,10 @@ from ..genome import BinGrid
 from ..metrics import ratio
 from ..parallel import Map
 from ..pixels import MapValue, Pixels, Rows
-from ..pyramid import Pyramid
+from ..pyramid import Descent, Pyramid
 from ._atomic import Output
 from .cool import CoolerFile, CoolerSource
-from .cool_writer import Columns, CoolerSpec, write_coolers
+from .cool_writer import Columns, CoolerSpec, CoolerWriter, cooler_writer
 
 _BYTES_A_PIXEL = 2.5
 _BYTES_A_BIN = 4
@@ -68,29 +69,34 @@ def require_space(output: Output, pyramid: Pyramid, source_pixels: int) -> None:
     output.require_space(int(pixels * _BYTES_A_PIXEL + bins * _BYTES_A_BIN))
 
 
+def level_roots(output: Output, pyramid: Pyramid) -> dict[int, str]:
+    return {r: f"/resolutions/{r}" if output.suffix == ".mcool" else "/" for r in pyramid.grids}
+
+
 def write_pyramid(
     output: Output, pyramid: Pyramid, rows: Iterable[Rows], **settings: Any
 ) -> cooler.Cooler:
-    """Write the output with `write_levels`, and return its finest."""
-    roots = {r: f"/resolutions/{r}" if output.suffix == ".mcool" else "/" for r in pyramid.grids}
-    with output.writing() as partial:
-        write_levels(partial, roots, pyramid, rows, **settings)
+    """Write every level from the source's `rows`, and return the finest."""
+    roots = level_roots(output, pyramid)
+    with output.writing() as path, pyramid_writer(path, roots, pyramid, **settings) as writer:
+        writer.add(rows)
+        writer.finish()
     return cooler.Cooler(f"{output.path}::{roots[min(roots)]}")
 
 
-def write_levels(
+@contextmanager
+def pyramid_writer(
     path: Path,
     roots: Mapping[int, str],
     pyramid: Pyramid,
-    rows: Iterable[Rows],
     *,
     ignore_diags: int,
     weight: float,
     provenance: Mapping[str, object],
     map_tasks: Map,
     even_out: bool = False,
-) -> None:
-    """Write every level of `pyramid` from its source's `rows`, each at its root in the file.
+) -> Iterator["PyramidWriter"]:
+    """For the levels of `pyramid`, each at its root in the file.
 
     `ignore_diags` is the number of leading diagonals that the source leaves out, and `weight` that
     of its unmasked bins. Sums get lower weights, so that balanced rows keep their totals.
@@ -115,9 +121,40 @@ def write_levels(
             max(ignore_diags // factor, _HIC_IGNORED_DIAGONALS * is_sum),
         )
 
-    def runs() -> Iterator[tuple[str, Columns]]:
-        for resolution, level_rows in pyramid.stream(rows):
-            np.add.at(unmasked[resolution], level_rows.unmasked, np.int32(1))
-            yield roots[resolution], level_rows.pixels
+    with cooler_writer(path, {roots[r]: spec(r) for r in roots}, map_tasks) as coolers:
+        yield PyramidWriter(coolers, Descent(pyramid), roots, unmasked, provenance)
 
-    write_coolers(path, {roots[r]: spec(r) for r in roots}, runs(), provenance, map_tasks)
+
+class PyramidWriter(NamedTuple):
+    coolers: CoolerWriter
+    descent: Descent
+    roots: Mapping[int, str]
+    unmasked: Mapping[int, NDArray[np.int32]]
+    """How many of the source's unmasked bins each bin holds."""
+    provenance: Mapping[str, object]
+
+    def add(self, source_rows: Iterable[Rows]) -> None:
+        self._write(level for rows in source_rows for level in self.descent.add(rows))
+
+    def finish(self) -> None:
+        self._write(self.descent.finish())
+        self.coolers.finish(self.provenance)
+
+    def state(self) -> dict[str, NDArray[Any]]:
+        unmasked = {f"unmasked {r}": counts for r, counts in self.unmasked.items()}
+        return self.coolers.state() | self.descent.state() | unmasked
+
+    def restore(self, state: Mapping[str, NDArray[Any]], earlier: Path) -> None:
+        """`earlier` is the file that was being written when `state` was taken."""
+        self.coolers.restore(state, earlier)
+        self.descent.restore(state)
+        for resolution, counts in self.unmasked.items():
+            counts[:] = state[f"unmasked {resolution}"]
+
+    def _write(self, levels: Iterable[tuple[int, Rows]]) -> None:
+        def runs() -> Iterator[tuple[str, Columns]]:
+            for resolution, rows in levels:
+                np.add.at(self.unmasked[resolution], rows.unmasked, np.int32(1))
+                yield self.roots[resolution], rows.pixels
+
+        self.coolers.add(runs())

@@ -18,7 +18,7 @@ from .context_features import SUB_BINS
 from .context_loci import ContextLoci, ContextReader
 from .context_network import ContextNetwork, Reference
 from .context_values import FIRST_CALLED_DIAGONAL, Curves
-from .devices import running_on
+from .devices import exact_convolutions, running_on
 from .protocols import Offer
 
 
@@ -68,9 +68,7 @@ class Context:
     def on_device(
         self, device: str, value: Value = "frequency", binsize: int | None = None
     ) -> Iterator["ContextScorer"]:
-        # cuDNN's default, TF32, keeps too few digits to agree with the CPU.
-        exact = torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
-        with running_on(device) as place, exact:
+        with running_on(device) as place, exact_convolutions():
             yield ContextScorer(self, place, value, fine=binsize not in (None, self.binsize))
 
 

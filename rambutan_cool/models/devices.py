@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 import torch
 
@@ -29,6 +29,17 @@ def running_on(name: str, threads: int = 1) -> Iterator[torch.device]:
         yield torch.device(match[0])
     finally:
         torch.set_num_threads(earlier)
+
+
+def exact_convolutions() -> AbstractContextManager[None]:
+    """cuDNN's default, TF32, keeps too few digits to agree with the CPU."""
+    return torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
+
+
+def settle_worker() -> None:
+    """`running_on` and `exact_convolutions` for good: a worker's tasks come and go in any order."""
+    torch.set_num_threads(1)
+    torch.backends.cudnn.deterministic, torch.backends.cudnn.allow_tf32 = True, False
 
 
 def has_bfloat16(device: torch.device) -> bool:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from ..io.tracks import Track, has_signal
 from ..models import ContactModel, Reader
 from ..pixels import Value
 from ..pyramid import check_level
-from ..view import Request, locate, merged, shared
+from ..view import Request, locate, merged, shared, without
 
 logger = logging.getLogger(__name__)
 
@@ -72,6 +72,15 @@ class Plan:
 
     def bins(self, region: Region) -> int:
         return region.bins(self.binsize)
+
+    def after(self, grid: BinGrid, done: int) -> "Plan":
+        """What is left once the first `done` bins of the genome are."""
+        spans = []
+        for extent, wanted in self.spans:
+            finished = Region(extent.chrom, 0, (done - grid.bin_id(extent.chrom, 0)) * grid.binsize)
+            if left := without(wanted, [finished] if finished.length > 0 else []):
+                spans.append(Span(extent._replace(start=left[0].start), left))
+        return replace(self, spans=spans)
 
     @property
     def loci(self) -> int:

@@ -24,7 +24,7 @@ from .plan import Plan
 
 class ScoredTile(NamedTuple):
     rows: Rows
-    loci: int
+    bins: range
 
 
 class Ready(NamedTuple):
@@ -99,7 +99,10 @@ def _score(scorer: Scorer, diagonals: range, window: list[Tile]) -> ScoredTile:
         values = joined(window, diagonals[-1]).band(scorer, diagonals)
         pixels = Band(values, first_bin, diagonals.start).to_pixels()
         round_for_storage(pixels.values)
-    return ScoredTile(Rows(pixels, first_bin + np.flatnonzero(unmasked[:rows])), rows)
+    return ScoredTile(
+        Rows(pixels, first_bin + np.flatnonzero(unmasked[:rows])),
+        range(first_bin, first_bin + rows),
+    )
 
 
 def _join(parts: list[NDArray[Any]], length: int) -> NDArray[Any]:

@@ -1,23 +1,29 @@
 """From a genome and an accessibility track to a cooler."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
+from functools import partial
 
 import cooler
 import pandas as pd
 
+from .._version import __version__
+from ..cluster import cluster_map
 from ..errors import InputError
 from ..genome import BinGrid, describe
-from ..inputs import Genome, model_tracks
+from ..inputs import model_tracks
 from ..io import StrPath, one_or_more
 from ..io._atomic import Output
+from ..io._input import fingerprint
 from ..io._scratch import Scratch
-from ..io.cool import CoolerSource
-from ..io.predicted_map import require_space, write_pyramid
+from ..io.cool import CoolerSource, split_uri
+from ..io.predicted_map import require_space
+from ..io.resumable import ResumableMap
 from ..models import ContactModel, as_model
+from ..models.portable import open_scorer
 from ..parallel import task_map
-from ..pixels import Rows, Value
+from ..pixels import Value
 from ..progress import with_progress
 from ..pyramid import Agg, Pyramid, choose_agg, zoom_resolutions
 from ..samples import one_track
@@ -25,7 +31,7 @@ from ..significance.biases import AUTO
 from ..view import read_request
 from .plan import choose_target, log_skipped, make_plan
 from .sources import Sources, paired
-from .tiles import ScoredTile, score_tiles
+from .tiles import score_tiles
 
 logger = logging.getLogger(__name__)
 
@@ -51,11 +57,14 @@ def predict(
     resolution: int | str | None = None,
     agg: Agg | None = None,
     nproc: int | None = None,
+    scheduler: str | None = None,
     device: str = "cpu",
     force: bool = False,
     progress: bool = True,
 ) -> cooler.Cooler:
     """Predict contacts from sequence and accessibility, and write them as a cooler.
+
+    After an interruption, the same call goes on where it stopped.
 
     Args:
         fasta: The genome: plain, gzip or bgzip.
@@ -77,6 +86,7 @@ def predict(
         resolution: The bin size to write: a multiple of the model's finest, which is the default.
         agg: How a coarser pixel is made, as in `coarsen`.
         nproc: Cores to use; by default, all that this process may.
+        scheduler: The address of a Dask scheduler, whose workers then run the model.
         device: `"cpu"`, `"cuda"` or `"cuda:N"`.
         force: Replace `out` if it exists.
         progress: Show a progress bar on stderr.
@@ -108,8 +118,11 @@ def predict(
     agg = choose_agg(target.value, agg)
 
     with ExitStack() as stack:
-        scorer = stack.enter_context(model.on_device(device, target.value, target.binsize))
+        scorer = stack.enter_context(
+            open_scorer(model, device, target.value, target.binsize, is_remote=bool(scheduler))
+        )
         map_tasks = stack.enter_context(task_map(nproc))
+        map_tiles = stack.enter_context(cluster_map(scheduler, map_tasks))
         only = request and request.chroms
         inputs, references = sources.open(stack, model, only, clr_weight_name, output.folder)
         reader = model.reader(inputs)
@@ -121,6 +134,22 @@ def predict(
         pyramid = Pyramid(grid, levels, agg)
         require_space(output, pyramid, plan.pairs)
         regions = [region for span in plan.spans for region in span.wanted]
+        options = {
+            "regions": regions,
+            "min_dist": plan.diagonals[0] * plan.binsize,
+            "max_dist": plan.diagonals[-1] * plan.binsize,
+            "source_resolution": plan.binsize,
+            "agg": agg,
+            "device": device,
+        }
+        choices = [
+            options,
+            target.value,
+            levels,
+            clr_weight_name,
+            [split_uri(h)[1] for h, _ in others],
+        ]
+        writer = ResumableMap(output, partial(_settings, files, model, choices), force)
         for other in references:
             if not other.check(regions):
                 logger.warning("%s lacks %s, so it is not used", other.path, describe(regions))
@@ -128,43 +157,37 @@ def predict(
                 other.find_biases(regions, scratch, map_tasks)
         log_skipped(plan, inputs)
 
+        left = plan.after(grid, writer.done)
         tiles = with_progress(
-            score_tiles(reader, grid, plan, scorer, map_tasks),
-            lambda tile: tile.loci,
+            score_tiles(reader, grid, left, scorer, map_tiles),
+            lambda tile: len(tile.bins),
             total=plan.loci,
+            initial=plan.loci - left.loci,
             unit=" loci",
             show=progress,
         )
-        provenance = sources.provenance("predict", model) | {
-            "value": target.value,
-            "options": {
-                "regions": regions,
-                "min_dist": plan.diagonals[0] * plan.binsize,
-                "max_dist": plan.diagonals[-1] * plan.binsize,
-                "source_resolution": plan.binsize,
-                "agg": agg,
-                "device": device,
-            },
-            "skipped_contigs": len(plan.skipped),
-        }
-        return write_pyramid(
-            output,
+        record = {"value": target.value, "options": options, "skipped_contigs": len(plan.skipped)}
+        return writer.write(
             pyramid,
-            _rows(stack.enter_context(closing(tiles)), inputs.genome),
+            ((tile.rows, tile.bins.stop) for tile in stack.enter_context(closing(tiles))),
+            InputError(
+                f"{inputs.genome.path}: every pair here has a base other than A, C, G or T; "
+                "choose a region outside assembly gaps, and a genome that is not hard-masked"
+            ),
             ignore_diags=plan.diagonals.start,
             weight=(model.binsize / target.binsize) ** 0.5 if agg == "sum" else 1,
-            provenance=provenance,
+            provenance=sources.provenance("predict", model) | record,
             map_tasks=map_tasks,
         )
 
 
-def _rows(tiles: Iterable[ScoredTile], genome: Genome) -> Iterator[Rows]:
-    pixels = 0
-    for tile in tiles:
-        pixels += tile.rows.pixels.size
-        yield tile.rows
-    if not pixels:
-        raise InputError(
-            f"{genome.path}: every pair here has a base other than A, C, G or T; "
-            "choose a region outside assembly gaps, and a genome that is not hard-masked"
-        )
+def _settings(
+    files: Mapping[str, StrPath], model: ContactModel, choices: object
+) -> dict[str, object]:
+    """All that decides the pixels."""
+    return {
+        "input": {option: fingerprint(path) for option, path in files.items()},
+        "model": model.identity["sha256"],
+        "choice of options": choices,
+        "version": __version__,
+    }

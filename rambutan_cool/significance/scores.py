@@ -59,13 +59,14 @@ class Scores:
         scratch: Scratch,
         map_tasks: Map,
         advance: Advance,
+        map_tests: Map | None = None,
     ) -> None:
         self._survey, self._null = survey, null
         self._map_tasks, self._advance = map_tasks, advance
         self._points = []
         self.observed_total = 0
         counts = PValueCounts()
-        for points, contacts in map_tasks(partial(_test, null, up_to), survey):
+        for points, contacts in (map_tests or map_tasks)(partial(_test, null, up_to), survey):
             counts.add(points)
             self._points.append(scratch.keep(points))
             self.observed_total += contacts

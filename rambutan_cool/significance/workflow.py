@@ -5,6 +5,7 @@ from contextlib import ExitStack, closing
 import numpy as np
 import pandas as pd
 
+from ..cluster import cluster_map
 from ..errors import InputError
 from ..genome import parse_distance
 from ..io import StrPath
@@ -47,6 +48,7 @@ def fithic(
     like_fithic2: bool = False,
     plot: StrPath | None = None,
     nproc: int | None = None,
+    scheduler: str | None = None,
     force: bool = False,
     progress: bool = True,
 ) -> FitHiCSummary:
@@ -73,6 +75,7 @@ def fithic(
         like_fithic2: Give FitHiC 2.0.8's numbers, which are not calibrated.
         plot: A `.png`, `.pdf` or `.svg` of the spline and the p-values.
         nproc: Cores to use; by default, all that this process may.
+        scheduler: The address of a Dask scheduler, whose workers then test the pixels.
         force: Replace outputs that exist.
         progress: Show progress bars on stderr.
 
@@ -98,6 +101,7 @@ def fithic(
 
     with ExitStack() as stack:
         map_tasks = stack.enter_context(task_map(nproc))
+        map_tests = stack.enter_context(cluster_map(scheduler, map_tasks))
         counts = stack.enter_context(open_counts(clr, fragments, binsize, output.folder, map_tasks))
         view = locate(request, counts.chromsizes, counts.name)
         space = pair_space(counts.bins, view, *band, trans)
@@ -114,10 +118,10 @@ def fithic(
         fitter = NullFitter(survey, space, biases, counts.listed, method, bins)
         work = (passes + 1) * (survey.cis_pixels + survey.trans_pixels)
         advance = stack.enter_context(progress_bar(work, " pixels", progress)).update
-        null = fit_passes(fitter, survey, passes, map_tasks, advance)
+        null = fit_passes(fitter, survey, passes, map_tests, advance)
         # No q-value is below its p-value, so calls alone need no p-value much above the FDR.
         up_to = min(2 * fdr, 1) if output.suffix == ".bedpe" and not picture else 1
-        scores = Scores(survey, null, method.step_up, up_to, scratch, map_tasks, advance)
+        scores = Scores(survey, null, method.step_up, up_to, scratch, map_tasks, advance, map_tests)
         if not len(scores.ranks):
             raise InputError(
                 f"{counts.name} has no contacts between bins with a bias from {min_bias:g} to "

@@ -18,6 +18,7 @@ from ..io.checkpoint import Checkpoint
 from ..models.devices import has_bfloat16
 from ..progress import progress_bar
 from .history import shown
+from .ranks import Ranks
 
 
 class Recipe(Protocol):
@@ -70,7 +71,12 @@ def repeatable(device: torch.device, seed: int) -> Iterator[None]:
 
 
 def fit(
-    recipe: Recipe, checkpoint: Checkpoint, device: torch.device, seed: int, show: bool
+    recipe: Recipe,
+    checkpoint: Checkpoint,
+    device: torch.device,
+    seed: int,
+    show: bool,
+    ranks: Ranks,
 ) -> Progress:
     """Train from the checkpoint, if it was read, and leave the best weights in the network."""
     progress, best = Progress(), as_arrays(recipe.network.state_dict())
@@ -86,7 +92,7 @@ def fit(
                 progress.stage, progress.stage_start = progress.stage + 1, progress.step
                 progress.best, progress.stale_checks = None, 0
                 continue
-            losses.append(_step(recipe, progress, device, seed))
+            losses.append(_step(recipe, progress, device, seed, ranks))
             if not math.isfinite(losses[-1]):
                 raise _diverged(progress, checkpoint)
             bar.update()
@@ -95,10 +101,12 @@ def fit(
             weights = as_arrays(recipe.network.state_dict())
             if not all(np.isfinite(array).all() for array in weights.values()):
                 raise _diverged(progress, checkpoint)
-            figures = recipe.validate(progress.stage)
+            # The first rank judges for all, so that they stop together.
+            figures = ranks.gather({} if ranks.own else recipe.validate(progress.stage))[0]
             if _note(progress, float(np.mean(losses)), figures):
                 best = weights
-            checkpoint.save(_state(recipe, weights, best), asdict(progress))
+            if not ranks.own:
+                checkpoint.save(_state(recipe, weights, best), asdict(progress))
             if show:
                 line = shown({"loss": progress.history[-1]["loss"]} | figures)
                 bar.write(f"step {progress.step:,}: {line}", file=sys.stderr)
@@ -106,17 +114,19 @@ def fit(
     return progress
 
 
-def _step(recipe: Recipe, progress: Progress, device: torch.device, seed: int) -> float:
+def _step(
+    recipe: Recipe, progress: Progress, device: torch.device, seed: int, ranks: Ranks
+) -> float:
     start = time.perf_counter()
     # Each step has its own stream, so that a resumed run draws what an unbroken one would.
-    rng = np.random.default_rng([seed, progress.step])
+    rng = np.random.default_rng([seed, progress.step, ranks.own])
     torch.manual_seed(rng.integers(1 << 62))
     for group in recipe.optimizer.param_groups:
         group["lr"] = recipe.learning_rate(progress)
     recipe.network.train()
     recipe.optimizer.zero_grad()
     mixed = has_bfloat16(device) and (device.type == "cuda" or recipe.mixed_on_cpu)
-    parts, total = recipe.losses(progress.stage, rng), torch.zeros((), device=device)
+    parts, total, pairs = recipe.losses(progress.stage, rng), torch.zeros((), device=device), 0
     while True:
         with torch.autocast(device.type, torch.bfloat16, enabled=mixed):
             part = next(parts, None)
@@ -124,7 +134,9 @@ def _step(recipe: Recipe, progress: Progress, device: torch.device, seed: int) -
             break
         part[0].backward()  # at once, so that only one part's activations are ever held
         total += part[0].detach()
-        progress.pairs += part[1]
+        pairs += part[1]
+    ranks.average(recipe.network, total)
+    progress.pairs += sum(ranks.gather(pairs))
     recipe.optimizer.step()
     value = total.item()
     progress.step += 1

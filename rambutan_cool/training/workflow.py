@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -67,6 +68,8 @@ def train(
 ) -> Training:
     """Train a model on measured Hi-C, and write it as one file that `predict` can run.
 
+    Under torchrun, each rank draws a batch of its own, and they share the gradients.
+
     Args:
         out: The `.safetensors` to write.
         arch: The network: `"context"`, or the paper's.
@@ -121,10 +124,15 @@ def train(
 
     from ..models.devices import running_on
     from .loop import as_arrays, fit, repeatable
+    from .ranks import Ranks
 
+    ranks = Ranks.from_environment()
+    nproc = max(usable_cores() // ranks.on_this_machine, 1) if nproc is None else nproc
+    options = replace(options, progress=progress and not ranks.own)
     with ExitStack() as stack:
         map_tasks = stack.enter_context(task_map(nproc))
-        place = stack.enter_context(running_on(device, nproc or usable_cores()))
+        place = stack.enter_context(running_on(ranks.device(device), nproc))
+        stack.enter_context(ranks.joined(place))
         stack.enter_context(repeatable(place, seed))
         sizes = _sizes(chrom_sizes, maps, binsize) if fasta is None else None
         genome = stack.enter_context(open_genome(fasta, motifs, sizes, output.folder))
@@ -140,7 +148,15 @@ def train(
             "seed": seed,
             "clr_weight_name": clr_weight_name,
         }
-        same = settings | {"split": [splits, bool(valid)], "input": list(map(fingerprint, files))}
+
+        def same() -> dict[str, object]:
+            inputs = list(map(fingerprint, files))
+            return settings | {
+                "split": [splits, bool(valid)],
+                "input": inputs,
+                "number of ranks": ranks.total,
+            }
+
         checkpoint = Checkpoint(output.path, same, resume=resume, force=force)
         data = open_data(
             stack,
@@ -156,20 +172,21 @@ def train(
             map_tasks=map_tasks,
         )
         learner = _recipe(data, genome, options, place, output)
-        done = fit(learner, checkpoint, place, seed, progress)
-        tensors, record = learner.finish()
-        record["label_depth"] = label_depth(data)
-
-    record |= settings | {
-        "trained_on": data.splits.train,
-        "validated_on": data.splits.valid,
-        # Names, not paths: a model gets shared, and the user's folders need not be.
-        "inputs": [Path(file).name for file in files],
-        "steps": done.best_step,
-    }
-    with output.writing() as partial:
-        write_model(partial, as_arrays(tensors), record)
-    checkpoint.remove()
+        done = fit(learner, checkpoint, place, seed, options.progress, ranks)
+        if not ranks.own:
+            tensors, record = learner.finish()
+            record |= settings | {
+                "label_depth": label_depth(data),
+                "trained_on": data.splits.train,
+                "validated_on": data.splits.valid,
+                # Names, not paths: a model gets shared, and the user's folders need not be.
+                "inputs": [Path(file).name for file in files],
+                "steps": done.best_step,
+            }
+            with output.writing() as partial:
+                write_model(partial, as_arrays(tensors), record)
+            checkpoint.remove()
+        ranks.gather(None)  # no rank returns before the model is there
     return Training(output.path, pd.DataFrame(done.history), done.best_step)
 
 
