@@ -51,7 +51,7 @@ class _Verbs(click.Group):
         try:
             return super().invoke(ctx)
         except InputError as error:
-            raise click.ClickException(" ".join(str(error).splitlines())) from error
+            raise click.ClickException(str(error)) from error
         except OSError as error:
             if error.filename is None:
                 raise

@@ -1,5 +1,7 @@
 """Opening users' files."""
 
+import codecs
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -67,9 +69,38 @@ def is_gzip(path: Path) -> bool:
 
 @contextmanager
 def open_lines(path: Path, block_bytes: int) -> Iterator[Iterator[bytes]]:
-    """A plain or gzipped text file in blocks that end with a line, unless the line is huge."""
+    """A plain or gzipped text file in blocks that end with a line, unless the line is huge.
+
+    Lines end in a newline alone, and there is no byte order mark.
+    """
     try:
         with igzip.open(path, "rb") if is_gzip(path) else path.open("rb") as file:
-            yield iter(lambda: file.read(block_bytes) + file.readline(block_bytes), b"")
+            yield _unix_lines(file, block_bytes, path)
     except (EOFError, igzip.BadGzipFile, isal_zlib.error) as error:  # type: ignore[misc]
         raise damaged(path) from error
+
+
+def _unix_lines(file: io.BufferedIOBase, block_bytes: int, path: Path) -> Iterator[bytes]:
+    block = file.read(block_bytes).removeprefix(codecs.BOM_UTF8)
+    if b"\0" in block[:100]:
+        raise InputError(f"{path} is not plain text; check the path, and save text as UTF-8")
+    while block := block + file.readline(block_bytes):
+        rest = b""
+        if b"\r" in block:
+            if block[-1:] != b"\n" and len(block) >= block_bytes:  # readline knows no lone \r
+                cut = block.rfind(b"\r", 0, -1) + 1
+                block, rest = (block[:cut], block[cut:]) if cut else (block, b"")
+            block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        yield block
+        block = rest + file.read(block_bytes)
+
+
+def read_whole(path: Path, most_bytes: int, remedy: str) -> bytes:
+    """All that `open_lines` gives."""
+    data = bytearray()
+    with open_lines(path, 1 << 20) as blocks:
+        for block in blocks:
+            data += block
+            if len(data) > most_bytes:
+                raise InputError(f"{path} holds over {most_bytes >> 20:,} MB of text; {remedy}")
+    return bytes(data)

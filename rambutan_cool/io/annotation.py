@@ -12,7 +12,7 @@ import pandas as pd
 from ..errors import InputError
 from . import StrPath
 from ._input import input_file, open_lines
-from .tables import MAX_LINES_BEFORE_DATA, parse_block, require_rows
+from .tables import MAX_LINES_BEFORE_DATA, MAX_ROWS, as_numbers, parse_block, require_rows
 
 _BLOCK_BYTES = 16 << 20
 _GFF_COLUMNS = {0: "chrom", 2: "kind", 3: "start", 4: "end", 6: "strand", 8: "attributes"}
@@ -36,9 +36,7 @@ def read_annotation(path: StrPath) -> Annotation:
     columns: dict[int, str] = {}
     with open_lines(path, _BLOCK_BYTES) as blocks:
         for block in blocks:
-            block, sequences, _ = block.removeprefix(b"\xef\xbb\xbf").partition(b"##FASTA")
-            if b"\r" in block:
-                block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            block, sequences, _ = block.partition(b"##FASTA")
             if b"#" in block or line == 1:
                 block = _NOT_DATA.sub(b"", block)
             if not columns:
@@ -47,6 +45,8 @@ def read_annotation(path: StrPath) -> Annotation:
             table = _parse(block, columns, separator, line, path)
             parts.append(_gff_rows(table, path) if "kind" in table else table)
             line += block.count(b"\n")
+            if sum(map(len, parts)) > MAX_ROWS:
+                raise InputError(f"{path} has over {MAX_ROWS:,} records; keep only those in use")
             if sequences:
                 break
     table = pd.concat(parts)
@@ -93,10 +93,10 @@ def _parse(
     block: bytes, columns: dict[int, str], separator: str, line: int, path: Path
 ) -> pd.DataFrame:
     table = parse_block(block, separator, columns, object, path, line).dropna(how="all")
-    for name in table.columns.intersection(["chrom", "strand", "id", "gene"]):
+    for name in table.columns.intersection(["chrom", "kind", "strand", "id", "gene", "attributes"]):
         table[name] = table[name].str.rstrip()
     for name in ("start", "end"):
-        table[name] = pd.to_numeric(table[name], errors="coerce")
+        table[name] = as_numbers(table[name])
     required = table.drop(columns=["gene", "attributes"], errors="ignore").notna().all(axis=1)
     whole = (table["start"] % 1 == 0) & (table["end"] % 1 == 0)
     ordered = (table["start"] >= 0) & (table["start"] <= table["end"]) & (table["end"] < 2**31)

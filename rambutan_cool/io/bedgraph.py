@@ -97,13 +97,14 @@ def _about_summits(rows: pd.DataFrame) -> pd.DataFrame:
     has_summit = rows[_SUMMIT].between(0, rows["end"] - rows["start"])
     summits = rows["start"] + rows[_SUMMIT]
     # MACS's signalValue is relative to a local background, which hides how many reads a peak has.
+    has_p = has_summit & (rows["score_p"] > 0)
     sharp = pd.DataFrame(
         {
-            "start": rows["start"].mask(has_summit, (summits - _SUMMIT_REACH).clip(lower=0)),
-            "end": rows["end"].mask(has_summit, summits + _SUMMIT_REACH),
-            "value": rows["value"].mask(
-                has_summit & (rows["score_p"] > 0), rows["score_p"].clip(upper=1e38)
+            "start": np.where(has_summit, np.maximum(summits - _SUMMIT_REACH, 0), rows["start"]),
+            "end": np.where(
+                has_summit, np.minimum(summits + _SUMMIT_REACH, 2**31 - 1), rows["end"]
             ),
+            "value": np.where(has_p, np.minimum(rows["score_p"], 1e38), rows["value"]),
         }
     )
     return sharp[sharp["value"] > 0]

@@ -13,15 +13,16 @@ import pandas as pd
 from .._version import __version__
 from ..errors import InputError
 from . import StrPath
-from ._input import input_file, open_lines
+from ._input import input_file, read_whole
 from .cool import METADATA_KEY
-from .tables import MAX_LINES_BEFORE_DATA, require_rows
+from .tables import MAX_LINES_BEFORE_DATA, as_numbers, require_rows
 
 FORMAT_VERSION = 1
-MAX_BYTES = 2 << 30
+MAX_BYTES, MAX_COLUMNS = 2 << 30, 5000
 _COLUMNS_A_READ = 32
 _ID_COLUMNS = ("target_id", "transcript_id", "name", "gene_id", "id", "gene", "transcript")
 _NUMBER = re.compile(r"[-+]?\d*\.?\d+(?:e[-+]?\d+)?", re.IGNORECASE)
+_NOT_COEFFICIENTS = ("groupid", "featureid", "exonbasemean", "dispersion", "pvalue", "genomicdata")
 _PLACE = {"seqnames": "chrom", "start": "start", "end": "end", "strand": "strand"}
 
 
@@ -53,7 +54,7 @@ def read_tpm(path: StrPath, column: str | None) -> pd.Series:
 def read_gene_ids(path: StrPath) -> pd.Series:
     """From a table whose first two columns are a transcript and its gene."""
     table = _read(input_file(path), lambda cells: len(cells) > 1, "two columns", headed=False)
-    if table.iloc[0, 0].lower().startswith("gene"):  # as BioMart orders them
+    if str(table.iloc[0, 0]).lower().startswith("gene"):  # as BioMart orders them
         table = table.iloc[:, [1, 0]]
     pairs = pd.Series(table.iloc[:, 1].to_numpy(), bare(table.iloc[:, 0])).dropna()
     return pairs[~pairs.index.duplicated()]
@@ -69,7 +70,11 @@ def read_dexseq(path: StrPath, column: str | None) -> pd.DataFrame:
     place = {f"genomicdata.{theirs}": ours for theirs, ours in _PLACE.items()}
     if not {"featureid", *place} <= set(names):
         raise InputError(f"{path} lacks DEXSeq's genomicData columns; save its whole results table")
-    if column is None or column.lower() not in names or column.startswith("genomicdata"):
+    if (
+        column is None
+        or column.lower() not in names
+        or column.lower().startswith(_NOT_COEFFICIENTS)
+    ):
         raise InputError(f"{path} has no such exon usage coefficient; choose a --label-column")
     exons = table[list(place)].rename(columns=place)
     starts, ends = _numbers(exons["start"], path), _numbers(exons["end"], path)
@@ -89,11 +94,8 @@ def _read(
     path: Path, is_start: Callable[[list[str]], bool], what: str, headed: bool = True
 ) -> pd.DataFrame:
     """Text cells, indexed by line, under lower-case names if the table has any."""
-    with open_lines(path, MAX_BYTES) as blocks:
-        data = next(blocks, b"")
-        if next(blocks, None):
-            raise InputError(f"{path} is over {MAX_BYTES >> 30} GB; keep only the columns in use")
-    lines = data[: 1 << 20].decode("utf-8-sig", "replace").splitlines()[:MAX_LINES_BEFORE_DATA]
+    data = read_whole(path, MAX_BYTES, "keep only the columns in use")
+    lines = data[: 1 << 20].decode(errors="replace").splitlines()[:MAX_LINES_BEFORE_DATA]
     rows = [
         (number, line) for number, line in enumerate(lines) if line.strip(" \t,;")[:1] not in "#"
     ]
@@ -110,8 +112,11 @@ def _read(
             is_header = headed and not _NUMBER.fullmatch(cells[1])
             # R leaves out the name of its first column, which holds row names.
             names = ["row"] * (len(below) > len(cells) and is_header) + cells
+            if len(names) > MAX_COLUMNS:
+                raise InputError(f"{path} has over {MAX_COLUMNS:,} columns; keep only those in use")
             names = [
-                n if is_header and n and n not in names[:k] else str(k) for k, n in enumerate(names)
+                n if is_header and n and not n.isdigit() and n not in names[:k] else str(k)
+                for k, n in enumerate(names)
             ]
             try:
                 table = pd.read_csv(
@@ -132,13 +137,18 @@ def _read(
                     f"{path} has no whole rows below line {number + 1}; make it again"
                 ) from error
             table.index += number + is_header + 1
+            if b" " in data:
+                table = table.apply(lambda cells: cells.str.strip().where(cells.notna()))
             table = table.dropna(how="all")
-            return table.drop(columns=[n for n in names if n.isdigit() and table[n].isna().all()])
+            table = table.drop(columns=[n for n in names if n.isdigit() and table[n].isna().all()])
+            if table.empty or table.shape[1] < 2:
+                raise InputError(f"{path} has no whole rows below line {number + 1}; make it again")
+            return table
     raise InputError(f"{path} has no row with {what}; check its format, and save text as UTF-8")
 
 
 def _numbers(cells: pd.Series, path: Path) -> pd.Series:
-    numbers = pd.to_numeric(cells, errors="coerce")
+    numbers = as_numbers(cells)
     no_value = cells.isna() | cells.isin(["NA", "NaN", "nan"])
     require_rows(numbers.notna() | no_value, path, "a value is not a number with a decimal point")
     return numbers

@@ -1,6 +1,5 @@
 """Genomes: FASTA, plain or gzipped, with or without an index. Nothing is written beside it."""
 
-import codecs
 import struct
 import zlib
 from collections.abc import Collection, Iterable, Iterator
@@ -157,7 +156,7 @@ def _records(path: Path) -> Iterator[tuple[str, bool, bytes]]:
     name = None
     with open_lines(path, _BLOCK_BYTES) as blocks:
         for block in blocks:
-            continued, *starts = block.removeprefix(codecs.BOM_UTF8).split(b">")
+            continued, *starts = block.split(b">")
             if name is not None:
                 yield name, False, _letters(continued, name, path)
             elif any(line.strip()[:1] not in b";#" for line in continued.splitlines()):
@@ -176,7 +175,7 @@ def _records(path: Path) -> Iterator[tuple[str, bool, bytes]]:
 
 
 def _letters(lines: bytes, name: str, path: Path) -> bytes:
-    letters = lines.translate(None, b" \t\r\n")
+    letters = lines.translate(None, b" \t\n")
     # Anything else would be counted as a base, and shift every position after it.
     if letters and not letters.isalpha() and not letters.translate(None, b"-*.").isalpha():
         raise InputError(f"{path}: {name} holds characters that are not bases; remove them")

@@ -18,7 +18,7 @@ from ._input import input_file
 from ._scratch import Scratch
 from .cool_writer import Columns, CoolerSpec, write_coolers
 from .count_map import CountMap
-from .tables import TableFormat, read_table
+from .tables import TableFormat, read_table, read_whole_table
 
 MAX_BINS = 100_000_000
 _RUN_PIECES = 64
@@ -79,7 +79,7 @@ def open_text_map(
 
 
 def _read_fragments(path: Path, resolution: int | None) -> tuple[BinTable, NDArray[np.bool_]]:
-    table = pd.concat(read_table(path, _FRAGMENTS))
+    table = read_whole_table(path, _FRAGMENTS)
     table["number"], names = pd.factorize(table["chrom"].astype(str))
     if not all(name.isascii() for name in names):
         raise InputError(f"{path}: a cooler cannot hold all of these names; use ASCII")

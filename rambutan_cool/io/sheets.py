@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..errors import InputError
-from ._input import open_lines
+from ._input import read_whole
 from .tables import MAX_LINES_BEFORE_DATA
 
 MAX_BYTES = 4 << 20
@@ -18,10 +18,7 @@ def read_sheet(
 
     Column names are in lower case, and empty cells are left out.
     """
-    with open_lines(path, MAX_BYTES) as blocks:
-        text = next(blocks, b"").decode("utf-8-sig", "replace")
-        if next(blocks, None):
-            raise InputError(f"{path} is too large for a sample sheet; check the path")
+    text = read_whole(path, MAX_BYTES, "give a sample sheet").decode(errors="replace")
     lines = [
         (number, line)
         for number, line in enumerate(text.replace("\0", "").splitlines(), 1)

@@ -1,6 +1,5 @@
 """Text tables whose rows start with a chromosome, as people really save them."""
 
-import codecs
 import io
 import re
 from collections.abc import Callable, Iterator
@@ -18,12 +17,14 @@ from ._input import input_file, open_lines
 from ._track_errors import other_assembly
 
 MAX_LINES_BEFORE_DATA = 1000
+MAX_ROWS = 30_000_000  # of a table that is held in memory
 MAX_OVERHANG = 1000  # peak callers extend reads past a chromosome's end
 LAST_COLUMN = "last_column"  # a name for a column that must be there, to show a row is whole
 _BLOCK_BYTES = 8 << 20
 _MAX_WHOLE_NUMBER = 2**31 - 1
-_NOT_DATA = re.compile(rb'(?im)^"?(?:#|track\b|browser\b)[^\r\n]*')
+_NOT_DATA = re.compile(rb'(?im)^"?(?:#|track\b|browser\b).*')
 _NUMBER = re.compile(rb"[-+]?\d[\d.,]*(?:e[-+]?\d+)?", re.IGNORECASE)
+_HUGE_EXPONENT = r"[-+]?\d{10}"  # pandas' own parser of numbers overflows on it, and crashes
 _NAMES = ("chrom", "label", "name")
 _WHITESPACE = r"\s+"
 _SEPARATORS = ("\t", ";", ",", _WHITESPACE)
@@ -53,7 +54,7 @@ class _Layout(NamedTuple):
 
 def read_view(path: StrPath) -> pd.DataFrame:
     """The `chrom`, `start` and `end` of each row of a BED file."""
-    return pd.concat(read_table(input_file(path), BED))
+    return read_whole_table(input_file(path), BED)
 
 
 def read_stranded(path: StrPath) -> pd.DataFrame:
@@ -64,7 +65,7 @@ def read_stranded(path: StrPath) -> pd.DataFrame:
             raise InputError(f"{path} has no strand; give a BED file whose sixth column is + or -")
         return BED_COLUMNS | {4: "score", 5: "strand"}
 
-    table = pd.concat(read_table(input_file(path), BED._replace(names=names)))
+    table = read_whole_table(input_file(path), BED._replace(names=names))
     return table.assign(forward=table["strand"] == "+").drop(columns="strand")
 
 
@@ -78,7 +79,7 @@ def read_labelled(path: StrPath) -> pd.DataFrame:
             )
         return BED_COLUMNS | {3: "label"}
 
-    table = pd.concat(read_table(input_file(path), BED._replace(names=names)))
+    table = read_whole_table(input_file(path), BED._replace(names=names))
     return table.astype({"chrom": str, "label": str})
 
 
@@ -88,7 +89,7 @@ def read_named(path: Path) -> pd.DataFrame:
     def names(columns: int) -> dict[int, str]:
         return BED_COLUMNS | ({3: "name"} if columns > 3 else {})
 
-    table = pd.concat(read_table(path, BED._replace(names=names))).astype({"chrom": str})
+    table = read_whole_table(path, BED._replace(names=names)).astype({"chrom": str})
     return table.assign(name=table.get("name", "")).replace({"name": {".": ""}})
 
 
@@ -100,7 +101,7 @@ def read_peaks(path: Path) -> pd.DataFrame:
         height = {3: None, 4: 3, 9: 6, 10: 6}.get(columns, 4)
         return BED_COLUMNS | ({height: "score"} if height else {})
 
-    table = pd.concat(read_table(path, BED._replace(names=names))).astype({"chrom": str})
+    table = read_whole_table(path, BED._replace(names=names)).astype({"chrom": str})
     return table.assign(value=table.get("score", np.nan))[["chrom", "start", "end", "value"]]
 
 
@@ -113,7 +114,7 @@ def read_loops(path: StrPath) -> pd.DataFrame:
             raise InputError(f"{path} has {count} columns; give loops as BEDPE, which has six")
         return dict(enumerate(columns))
 
-    table = pd.concat(read_table(input_file(path), BED._replace(names=names)))
+    table = read_whole_table(input_file(path), BED._replace(names=names))
     ordered = (table["end1"] >= table["start1"]) & (table["end2"] >= table["start2"])
     require_rows(ordered, path, "an anchor ends before it starts")
     return table.astype({"chrom1": str, "chrom2": str})
@@ -149,7 +150,7 @@ def write_tsv(path: Path, table: pd.DataFrame, header: bool = True) -> None:
 def read_chromsizes(path: Path) -> dict[str, int]:
     """The names and lengths in a chrom.sizes or .fai file."""
     form = TableFormat("a chromosome and its length", (1, 1), lambda _: {0: "chrom", 1: "length"})
-    table = pd.concat(read_table(path, form))
+    table = read_whole_table(path, form)
     names = table["chrom"].astype(str)
     if (bad := names.duplicated() | (table["length"] == 0) | ~names.map(str.isascii)).any():
         raise InputError(
@@ -159,10 +160,19 @@ def read_chromsizes(path: Path) -> dict[str, int]:
     return dict(zip(names, table["length"].tolist(), strict=True))
 
 
+def read_whole_table(path: Path, form: TableFormat) -> pd.DataFrame:
+    blocks = []
+    for block in read_table(path, form):
+        blocks.append(block)
+        if sum(map(len, blocks)) > MAX_ROWS:
+            raise InputError(f"{path} has over {MAX_ROWS:,} rows; keep only those in use")
+    return pd.concat(blocks)
+
+
 def read_table(path: Path, form: TableFormat) -> Iterator[pd.DataFrame]:
     """Blocks of checked rows, indexed by line number."""
     with open_lines(path, _BLOCK_BYTES) as blocks:
-        first = _blank_comments(next(blocks, b"").removeprefix(codecs.BOM_UTF8))
+        first = _blank_comments(next(blocks, b""))
         layout = _find_layout(first, form, path)
         names = form.names(layout.columns)
         dtypes = {name: "category" for name in names.values() if name.startswith(_NAMES)}
@@ -231,6 +241,9 @@ def parse_block(
     # A header fixes the number of columns, even when the block starts with a short or empty row.
     delimiter = " " if separator == _WHITESPACE else separator
     header = delimiter.join(names.get(column, str(column)) for column in range(max(names) + 1))
+    is_risky = any(
+        re.search(f"{e}{_HUGE_EXPONENT}".encode(), block) for e in "eE" if ord(e) in block
+    )
     try:
         table = pd.read_csv(
             io.BytesIO(header.encode() + b"\n" + block),
@@ -243,6 +256,7 @@ def parse_block(
             skip_blank_lines=False,
             skipinitialspace=True,
             low_memory=False,
+            float_precision="round_trip" if is_risky else None,
             encoding_errors="replace",
         )
     except pd.errors.ParserError as error:
@@ -251,6 +265,14 @@ def parse_block(
         ) from error
     table.index += first_line
     return table
+
+
+def as_numbers(cells: pd.Series) -> pd.Series:
+    """NaN for the cells that are not."""
+    if cells.dtype == object:
+        cells = cells.astype(str)
+        cells = cells.mask(cells.str.contains(f"[eE]{_HUGE_EXPONENT}"))
+    return pd.to_numeric(cells, errors="coerce")
 
 
 def require_rows(valid: pd.Series, path: object, problem: str) -> None:
@@ -289,14 +311,17 @@ def _checked(table: pd.DataFrame, path: Path) -> pd.DataFrame:
             columns[name] = cells.astype(str).str.strip()
             require(columns[name].isin(["+", "-"]), name, "+ or -")
         elif name.startswith("score"):
-            columns[name] = pd.to_numeric(cells, errors="coerce").astype(np.float64)
+            columns[name] = as_numbers(cells).astype(np.float64)
+            if cells.dtype == object:
+                has_comma = cells.astype(str).str.fullmatch(r"-?\d+,\d+ *")
+                require(~has_comma, name, "a number with a decimal point")
         elif name == "value":
-            number = pd.to_numeric(cells, errors="coerce")
+            number = as_numbers(cells)
             no_data = cells.isin(["nan", "NaN", "NA"])
             require((number.abs() < 1e38) | no_data, name, "a number with a decimal point")
             columns[name] = number.astype(np.float64)
         else:
-            number = pd.to_numeric(cells, errors="coerce")
+            number = as_numbers(cells)
             valid = number.between(0, _MAX_WHOLE_NUMBER) & (number == np.floor(number))
             require(valid, name, "a whole number in plain digits")
             columns[name] = number.astype(np.int32)

@@ -1,6 +1,5 @@
 """Variants in VCF, read by htslib through pysam. Positions come out 0-based and half-open."""
 
-import codecs
 import re
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -42,7 +41,7 @@ class Allele(NamedTuple):
 
 def is_vcf(path: Path) -> bool:
     with open_lines(path, 1 << 16) as blocks:
-        start = next(blocks, b"").removeprefix(codecs.BOM_UTF8)
+        start = next(blocks, b"")
     if start.startswith(b"BCF"):
         raise InputError(f"{path} is BCF; turn it into VCF with `bcftools view -G -Oz`")
     named = path.name.lower().endswith((".vcf", ".vcf.gz", ".vcf.bgz"))
@@ -61,11 +60,14 @@ def read_alleles(path: Path, scratch_folder: Path) -> Iterator[Allele]:
     line, separator = 0, None
     with open_lines(path, _BLOCK_BYTES) as blocks:
         for block in blocks:
-            rows = {}
-            for text in block.removeprefix(codecs.BOM_UTF8).splitlines():
+            rows, is_above_header = {}, not line and bool(_COLUMN_NAMES.search(block))
+            for text in block.splitlines():
                 line += 1
                 if names := _COLUMN_NAMES.match(text):
                     separator = next(mark for mark in (b"\t", b";", b",", b" ") if mark in names[0])
+                    is_above_header = False
+                elif is_above_header:
+                    continue
                 elif text.strip(b' \t,;"')[:1] not in b"#" and (separator or b"\t" in text):
                     rows[line] = _site(text, separator or b"\t", f"{path}, line {line:,}")
             with _parsed(rows.values(), path, scratch_folder) as records:

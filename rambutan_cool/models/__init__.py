@@ -13,6 +13,8 @@ from .protocols import ContactModel, Reader, Scorer, Tiler
 __all__ = ["BUNDLED", "ContactModel", "Reader", "Scorer", "Tiler", "as_model", "load_model"]
 
 BUNDLED = Path(__file__).with_name("human.safetensors")
+MAX_RESOLUTION = 100_000
+MAX_DIAGONALS = {"context": 400, "rambutan": 5000}
 
 
 def as_model(model: ContactModel | StrPath | None) -> ContactModel:
@@ -39,6 +41,15 @@ def load_model(path: StrPath | None = None) -> ContactModel:
     if stored.record.get("architecture") == "expression":
         raise InputError(f"{path} predicts expression; use it with `expression predict`")
     try:
+        binsize, nearest, farthest = (
+            stored.record[key] for key in ("resolution", "min_dist", "max_dist")
+        )
+        if not (
+            0 < binsize <= MAX_RESOLUTION
+            and binsize % 1000 == 0
+            and 0 <= nearest <= farthest <= binsize * MAX_DIAGONALS[stored.record["architecture"]]
+        ):
+            raise damaged(path)
         if stored.record["architecture"] == "context":
             from .context import Context
 
@@ -46,5 +57,5 @@ def load_model(path: StrPath | None = None) -> ContactModel:
         from .rambutan import Rambutan
 
         return Rambutan.from_file(stored)
-    except (LookupError, TypeError, ValueError, RuntimeError) as error:
+    except (LookupError, TypeError, ValueError, RuntimeError, OverflowError) as error:
         raise damaged(path) from error

@@ -21,6 +21,8 @@ from .context_values import FIRST_CALLED_DIAGONAL, Curves
 from .devices import exact_convolutions, running_on
 from .protocols import Offer
 
+_MOST_PARTS = 200
+
 
 @dataclass
 class Context:
@@ -45,12 +47,15 @@ class Context:
     def from_file(stored: StoredModel) -> "Context":
         record, arrays = stored.record, dict(stored.arrays)
         curves = Curves(*(arrays.pop(f"curves.{name}") for name in Curves._fields))
+        members = len({name.split(".")[1] for name in arrays if name.startswith("members.")})
+        if max(members, len(record["tracks"])) > _MOST_PARTS:
+            raise ValueError("the network would fill the memory")
         with torch.random.fork_rng(devices=[]):  # random initial weights must not move users' seeds
             network = ContextNetwork(
                 binsize=int(record["resolution"]),
                 diagonals=len(curves.decay),
                 tracks=1 + len(record["tracks"]),
-                members=len({name.split(".")[1] for name in arrays if name.startswith("members.")}),
+                members=members,
             )
         network.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
         return Context(network, curves, stored.identity, record["tracks"], record["references"])

@@ -25,7 +25,15 @@ from ..pixels import Value
 from . import rambutan_cpu, rambutan_gpu
 from .devices import running_on
 from .protocols import Offer
-from .rambutan_network import HIDDEN, LOCUS_BASES, PUBLISHED_BAND, Arm, RambutanNetwork, dnase_codes
+from .rambutan_network import (
+    HIDDEN,
+    LOCUS_BASES,
+    PUBLISHED_BAND,
+    THRESHOLD_COUNT,
+    Arm,
+    RambutanNetwork,
+    dnase_codes,
+)
 
 _LOWEST_LOGIT = -80  # exp() stays finite in float32, and no probability becomes 0
 
@@ -47,8 +55,9 @@ class Rambutan:
     @staticmethod
     def from_file(stored: StoredModel) -> "Rambutan":
         record = stored.record
+        thresholds = np.array(record["distance_thresholds"], np.int64).reshape(THRESHOLD_COUNT)
         with torch.random.fork_rng(devices=[]):  # random initial weights must not move users' seeds
-            network = RambutanNetwork([int(edge) for edge in record["distance_thresholds"]])
+            network = RambutanNetwork(thresholds.tolist())
         network.load_state_dict({name: torch.tensor(a) for name, a in stored.arrays.items()})
         binsize, nearest, farthest = (
             int(record[k]) for k in ("resolution", "min_dist", "max_dist")

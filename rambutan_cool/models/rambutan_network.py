@@ -29,13 +29,14 @@ _PUBLISHED_THRESHOLDS = [
     *range(100_000, 500_000, 10_000),
     *range(500_000, 1_500_000, 100_000),
 ]
+THRESHOLD_COUNT = len(_PUBLISHED_THRESHOLDS)
 
 
 def distance_thresholds(min_dist: int, max_dist: int) -> list[int]:
     """The published ones for the published band; otherwise as many, evenly spaced in log."""
     if (min_dist, max_dist) == PUBLISHED_BAND:
         return _PUBLISHED_THRESHOLDS
-    spaced = np.geomspace(max(min_dist, LOCUS_BASES // 2), max_dist + 1, len(_PUBLISHED_THRESHOLDS))
+    spaced = np.geomspace(max(min_dist, LOCUS_BASES // 2), max_dist + 1, THRESHOLD_COUNT)
     return [round(threshold) for threshold in spaced]
 
 

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from ..errors import InputError
 from ..genome import diagonals_between, parse_distance
 from ..io.cool import CoolerSource, resolutions, split_uri
+from ..models import MAX_DIAGONALS, MAX_RESOLUTION
 from ..models.context_values import FIRST_CALLED_DIAGONAL
 
 INPUTS = ("sequence", "dnase", "distance")
-MAX_RESOLUTION = 100_000
-MAX_DIAGONALS = {"context": 400, "rambutan": 5000}
 _CONTEXT_RESOLUTION, _FEWEST_CONTEXT_DIAGONALS = 25_000, 4
 
 

@@ -1,0 +1,100 @@
+"""Every text input, as Windows, spreadsheets and people save it."""
+
+import csv
+import gzip
+import io
+import re
+
+import pytest
+
+from rambutan_cool import InputError
+
+from .readers import READERS
+
+
+def exported(text, **dialect):
+    csv.writer(out := io.StringIO(), **dialect).writerows(
+        row.split("\t") for row in text.splitlines()
+    )
+    return out.getvalue()
+
+
+def with_title(text):
+    """A spreadsheet pads it to the table's width."""
+    return (
+        "Exported from the lab database" + "\t" * text.splitlines()[-1].count("\t") + "\n\n" + text
+    )
+
+
+ANY_TEXT = {
+    "CRLF": lambda text: text.replace("\n", "\r\n"),
+    "CR": lambda text: text.replace("\n", "\r"),
+    "byte order mark": lambda text: "\ufeff" + text,
+    "gzip": lambda text: gzip.compress(text.encode()),
+    "no last newline": str.rstrip,
+    "empty rows": lambda text: "\n" + text.replace("\n", "\n\n"),
+    "trailing spaces": lambda text: text.replace("\n", "  \n"),
+    "a comment": lambda text: "# by hand\n" + text,
+}
+TABLES = {
+    "commas": exported,
+    "semicolons": lambda text: exported(text, delimiter=";"),
+    "all quoted": lambda text: exported(text, quoting=csv.QUOTE_ALL),
+    "tabs, from a spreadsheet": lambda text: exported(text, delimiter="\t"),
+    "spaces": lambda text: exported(text, delimiter=" "),
+    "padded cells": lambda text: text.replace("\t", " \t"),
+    "empty columns after": lambda text: text.replace("\n", "\t\t\n"),
+    "rows of empty cells": lambda text: text + "\t\t\t\n\t\t\t\n",
+    "a title": with_title,
+    "a title, and commas": lambda text: exported(with_title(text)),
+}
+CASES = [
+    (name, way)
+    for name in READERS
+    for way in [*ANY_TEXT, *TABLES]
+    if name != "genome.fa" or way in ANY_TEXT
+]
+
+
+@pytest.mark.parametrize(("name", "way"), CASES)
+def test_it_gives_the_clean_files_result(tmp_path, name, way):
+    read, text = READERS[name]
+    (path := tmp_path / name).write_text(text)
+    expected, saved = read(path), (ANY_TEXT | TABLES)[way](text)
+    path.write_bytes(saved if isinstance(saved, bytes) else saved.encode())
+    assert read(path) == expected
+
+
+@pytest.mark.parametrize(
+    "name", ["signal.bedGraph", "peaks.narrowPeak", "peaks.bed", "motifs.bed", "tpm.tsv"]
+)
+def test_a_decimal_comma_is_named(tmp_path, name):
+    read, text = READERS[name]
+    (path := tmp_path / name).write_text(text.replace(".5\t", ",5\t").replace(".5\n", ",5\n"))
+    with pytest.raises(InputError, match="line .* decimal point"):
+        read(path)
+
+
+@pytest.mark.parametrize("name", READERS)
+def test_utf_16_is_refused_in_one_line(tmp_path, name):
+    read, text = READERS[name]
+    (path := tmp_path / name).write_text(text, "utf-16")
+    with pytest.raises(InputError, match=f"{name}.*UTF-8"):
+        read(path)
+
+
+def test_dexseqs_coefficient_is_not_taken_from_one_of_its_fixed_columns(tmp_path):
+    read, text = READERS["dexseq.tsv"]
+    (path := tmp_path / "d.tsv").write_text(text.replace("control", "pvalue"))
+    with pytest.raises(InputError, match="--label-column"):
+        read(path)
+
+
+@pytest.mark.parametrize("name", ["signal.bedGraph", "genes.gtf", "tpm.tsv", "fithic.bias"])
+def test_a_huge_exponent_is_an_error_and_not_a_crash(tmp_path, name):
+    read, text = READERS[name]
+    (path := tmp_path / name).write_text(
+        re.sub(r"\t(2500|12.25|1520.25)\b", r"\t1e2863311531", text)
+    )
+    with pytest.raises(InputError, match="line"):
+        read(path)
