@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: install demo test lint benchmark
+.PHONY: install demo test test-lowest lint benchmark
 
 install: $(VENV)/installed
 
@@ -41,12 +41,11 @@ lint: install
 	touch $@
 
 benchmark: install .venv-peers/installed
-	$(BIN)/python benchmarks/predict.py .venv-peers/bin/python
-	$(BIN)/python benchmarks/context.py .venv-peers/corigami
-	$(BIN)/python benchmarks/coarsen.py
-	$(BIN)/python benchmarks/fithic.py .venv-peers/bin/fithic
-	$(BIN)/python benchmarks/loop_recovery.py
-	$(BIN)/python benchmarks/train.py
-	$(BIN)/python benchmarks/evaluate.py
-	$(BIN)/python benchmarks/analyses.py
-	$(BIN)/python benchmarks/expression.py --speed
+	$(BIN)/python benchmarks/verbs.py .venv-peers
+
+# The tests, with the oldest release of each dependency that pyproject.toml allows.
+test-lowest: install
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv venv --clear --python $(BIN)/python .venv-lowest
+	$(BIN)/uv pip install --python .venv-lowest --resolution lowest-direct --editable '.[test]'
+	.venv-lowest/bin/pytest

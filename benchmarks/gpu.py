@@ -1,16 +1,19 @@
 """Time `predict` on a GPU beside the same machine's CPUs, and compare their maps."""
 
+import sys
 import tempfile
 from pathlib import Path
 
 import h5py
 import numpy as np
-from measure import CHR20, MODEL, api, cli, cost_cells, print_header, print_row, simulate
+from measure import CHR20, HERE, MODEL, api, cli, cost_cells, print_header, print_row, run
 
 
 def main(folder: Path) -> None:
     chr20 = CHR20 | {"model": MODEL, "region": "chr20"}
-    genome = simulate(folder, 3100, 20) | {"model": MODEL, "resolution": 5000}
+    run(sys.executable, HERE / "simulate_genome.py", folder)
+    genome = {"fasta": folder / "genome.fa.gz", "dnase": folder / "dnase.bw"}
+    genome |= {"model": MODEL, "resolution": 5000}
     outs = {device: folder / f"{device}.cool" for device in ("cpu", "cuda")}
     cli("predict", **chr20, resolution=5000, out=folder / "warm.cool")  # numba compiles once
 

@@ -5,6 +5,7 @@ import platform
 import subprocess
 import sys
 import time
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +16,9 @@ BIN = Path(sys.executable).parent
 DATA = Path(os.environ.get("RAMBUTAN_COOL_DATA", HERE.resolve().parents[1] / "shared" / "data"))
 MODEL = DATA / "published_model/rambutan-0025.params"
 CHR20 = {"fasta": DATA / "hg19/chr20.fa.gz", "dnase": DATA / "hg19/dnase/GM12878.dnase_peaks.bw"}
+WITHOUT_PROGRESS = ("expression train", "expression predict")
+
+Call = tuple[Sequence[object], Mapping[str, object]]
 
 
 class Cost(NamedTuple):
@@ -42,29 +46,29 @@ def run(*command: object, repeats: int = 1, env: dict[str, str] | None = None) -
 
 def cli(verb: str, *inputs: object, repeats: int = 1, **options: object) -> Cost:
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
-    command = [BIN / "rambutan-cool", verb, *inputs, *flags, "--force", "--no-progress"]
-    return run(*command, repeats=repeats)
+    flags += ["--force", *["--no-progress"] * (verb not in WITHOUT_PROGRESS)]
+    return run(BIN / "rambutan-cool", *verb.split(), *inputs, *flags, repeats=repeats)
 
 
-def api(verb: str, *inputs: object, **options: object) -> Cost:
-    """A second call in one Python session, so without the imports."""
-    plain = {name: str(v) if isinstance(v, Path) else v for name, v in options.items()}
+def api(verb: str, *inputs: object, warm_up: Call | None = None, **options: object) -> Cost:
+    """A second call in one Python session, so without the imports. The first is `warm_up`."""
+
+    def call(inputs: Sequence[object], options: Mapping[str, object]) -> str:
+        plain = {name: str(v) if isinstance(v, Path) else v for name, v in options.items()}
+        plain |= {"force": True} | ({} if verb in WITHOUT_PROGRESS else {"progress": False})
+        function = verb.replace(" ", ".").replace("-", "_")
+        return f"rambutan_cool.{function}(*{list(map(str, inputs))!r}, **{plain!r})"
+
     script = f"""
 import time, rambutan_cool
-for _ in range(2):
-    wall, cpu = time.perf_counter(), time.process_time()
-    rambutan_cool.{verb}(*{list(map(str, inputs))!r}, **{plain!r}, force=True, progress=False)
+{call(*warm_up or (inputs, options))}
+wall, cpu = time.perf_counter(), time.process_time()
+{call(inputs, options)}
 print(time.perf_counter() - wall, time.process_time() - cpu)
 """
     cost = run(sys.executable, "-c", script)
-    wall, cpu = map(float, cost.stdout.split())
+    wall, cpu = map(float, cost.stdout.split()[-2:])
     return cost._replace(wall=wall, cpu=cpu)
-
-
-def simulate(folder: Path, megabases: int, chromosomes: int) -> dict[str, Path]:
-    stem = folder / f"simulated{megabases}"
-    run(sys.executable, HERE / "simulate_inputs.py", stem, megabases, chromosomes)
-    return {"fasta": stem.with_suffix(".fa.gz"), "dnase": stem.with_suffix(".bw")}
 
 
 def pixels(path: Path) -> int:

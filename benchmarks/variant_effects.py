@@ -31,8 +31,11 @@ def edit(regions: pd.DataFrame, cell: str, folder: Path, **options: object) -> p
     )
 
 
-def folds(scores: pd.DataFrame, folder: Path, windows: list[tuple[slice, slice]]) -> np.ndarray:
-    """The log2 change of each variant's contacts inside its window."""
+def folds(
+    scores: pd.DataFrame, folder: Path, windows: list[tuple[slice, slice]], nearer: int = 0
+) -> np.ndarray:
+    """The log2 change inside each variant's window, beyond that of coming so many bins `nearer`."""
+    decay = rambutan_cool.load_model().curves.decay
     changes = []
     for stem, window in zip(scores["maps"], windows, strict=True):
         if stem:
@@ -40,6 +43,9 @@ def folds(scores: pd.DataFrame, folder: Path, windows: list[tuple[slice, slice]]
                 cooler.Cooler(f"{folder}/{stem}.{kind}.cool") for kind in ("variant", "reference")
             )
             variant, reference = (np.triu(clr.matrix()[:], 2)[window] for clr in maps)
+            apart = np.subtract.outer(*(np.arange(own.start, own.stop) for own in window[::-1])).T
+            apart = apart.clip(nearer, len(decay) - 1)
+            reference *= decay[apart - nearer] / decay[apart]
             both = (variant > 0) & (reference > 0)
             if both.any():
                 changes.append(np.log2(variant[both].sum() / reference[both].sum()))
@@ -81,7 +87,7 @@ def boundaries(cell: str, folder: Path, flank: int, shift: int = 0) -> str:
     scores = edit(regions, cell, folder, maps=folder / "boundaries")
     lefts, rights = regions["start"] // BIN, regions["end"] // BIN + 1
     windows = [np.s_[max(a - 8, 0) : a, b : b + 8] for a, b in zip(lefts, rights, strict=True)]
-    return shares(folds(scores, folder / "boundaries", windows), 1)
+    return shares(folds(scores, folder / "boundaries", windows, round(2 * flank / BIN)), 1)
 
 
 if __name__ == "__main__":
@@ -89,8 +95,9 @@ if __name__ == "__main__":
         "deleting a motif: AUROC for RAD21 binding": motifs,
         "inverting 20 kb at an anchor weakens its loop": anchors,
         "deleting 12 kb at a boundary raises contacts across it": lambda *a: boundaries(*a, 6000),
-        "the same, 100 kb away": lambda *a: boundaries(*a, 6000, shift=100_000),
-        "deleting 50 kb at a boundary raises them": lambda *a: boundaries(*a, BIN),
+        "the same 12 kb, 100 kb away": lambda *a: boundaries(*a, 6000, shift=100_000),
+        "deleting 50 kb raises them, beyond the shorter distance": lambda *a: boundaries(*a, BIN),
+        "the same 50 kb, 100 kb away": lambda *a: boundaries(*a, BIN, shift=100_000),
     }
     print_header("", "GM12878", "K562")
     for name, check in checks.items():

@@ -85,4 +85,7 @@ class _Verbs(click.Group):
 )
 @click.version_option(__version__, "-V", "--version")
 def main() -> None:
-    """Predict Hi-C contact maps from a genome and one accessibility track."""
+    """Predict Hi-C contact maps from a genome and one accessibility track.
+
+    Start with `predict`, then look at the map with `show`. Each command has its own --help.
+    """

@@ -16,6 +16,8 @@ from . import options
 def enrichment(**arguments: Any) -> None:
     """Find how much more often than all pairs a map's top pairs end at each label.
 
+    COOLER is a predicted or a measured map.
+
     \b
     Example:
       rambutan-cool enrichment pred.cool --annotation states.bed --hic hic.cool --out labels.tsv

@@ -19,7 +19,7 @@ from . import options
 def explain(**arguments: Any) -> None:
     """Find what makes the contact of PLACE and PARTNER, or the boundary at PLACE alone.
 
-    Each peak and CTCF motif nearby is removed in turn.
+    Both are positions, like chr20:31,000,000. Each peak and CTCF motif nearby is removed in turn.
 
     \b
     Example:

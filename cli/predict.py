@@ -42,9 +42,12 @@ class _Predict(click.Command):
 )
 @options.where
 @options.base_pairs("--min-dist", "Shortest distance, inclusive.  [default: the model's]")
-@options.base_pairs("--max-dist", "Longest distance, inclusive.  [default: the model's]")
 @options.base_pairs(
-    "--resolution", "Bin size to write: a multiple of the model's finest.  [default: that]"
+    "--max-dist", "Longest distance, inclusive.  [default: the model's; bundled, 2Mb]"
+)
+@options.base_pairs(
+    "--resolution",
+    "Bin size to write: a multiple of the default.  [default: the model's; bundled, 5kb]",
 )
 @options.device
 @options.agg
@@ -53,7 +56,9 @@ class _Predict(click.Command):
 def predict(**arguments: Any) -> None:
     """Predict a cell type's contact map from its accessibility.
 
-    After an interruption, the same command goes on where it stopped.
+    It needs a genome (--fasta), a track (--dnase or --atac) and --out. Any other sample's Hi-C,
+    as --reference, makes the map much better. After an interruption, the same command goes on
+    where it stopped.
 
     \b
     Examples:

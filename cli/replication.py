@@ -16,6 +16,8 @@ from . import options
 def replication(**arguments: Any) -> None:
     """Compare, at each distance, how alike in replication timing a map's top pairs are.
 
+    COOLER is a predicted or a measured map.
+
     \b
     Example:
       rambutan-cool replication pred.cool --timing rt.bedGraph --hic hic.cool --out rt.tsv

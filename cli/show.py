@@ -38,6 +38,8 @@ from . import options
 def show(**arguments: Any) -> None:
     """Open maps side by side in HiGlass, with locked zoom and tracks above them.
 
+    HiGlass needs the [show] extra; a figure, with --out, does not.
+
     \b
     Example:
       rambutan-cool show pred.cool hic.mcool --track DNase=d.bw --region chr20:30Mb-33Mb

@@ -65,6 +65,9 @@ from . import options
 def train(**arguments: Any) -> None:
     """Train a model on measured Hi-C, and write it as one file that `predict` can run.
 
+    It needs a genome, and --hic with the same cell type's --dnase or --atac, or else --samples.
+    For several GPUs or machines, start it with torchrun.
+
     \b
     Example:
       rambutan-cool train --hic hic.mcool --fasta g.fa --dnase d.bw \\

@@ -24,6 +24,8 @@ from . import options
 def variants(**arguments: Any) -> None:
     """Score each allele of a VCF, or each region of a BED file, by the change in the local map.
 
+    CALLS is that file, plain or gzipped. The scores are a model's predictions, not measurements.
+
     \b
     Examples:
       rambutan-cool variants calls.vcf.gz --fasta hg38.fa --dnase sample.bw --out scores.tsv

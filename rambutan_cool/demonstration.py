@@ -25,7 +25,7 @@ def demo(
     """
     require_extra("cooltools", "cooltools")
     folder = OutputFolder(out, FILES, inputs=[], force=force)
-    with tempfile.TemporaryDirectory(dir=folder.scratch_folder) as temporary:
+    with tempfile.TemporaryDirectory(".partial", dir=folder.scratch_folder) as temporary:
         made = {name: Path(temporary) / name for name in FILES}
         toy = simulate(temporary, megabases=12, resolution="100kb", nproc=nproc, progress=False)
         dnase = toy.dnase["A"].rename(made["dnase.bw"])

@@ -10,6 +10,8 @@ Value = Literal["frequency", "oe", "probability"]
 MapValue = Value | Literal["difference"]
 """Or the log2 of one prediction over another."""
 
+IGNORED_DIAGONALS = 2
+"""Those of Hi-C that cooler leaves out by default."""
 _DROPPED_BITS = 13  # of float32's 23, which leaves 10: a relative error of at most 0.05%
 
 

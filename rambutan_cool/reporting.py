@@ -86,7 +86,7 @@ def report(
         "progress": progress,
     }
 
-    with tempfile.TemporaryDirectory(dir=output.folder) as temporary:
+    with tempfile.TemporaryDirectory(".partial", dir=output.folder) as temporary:
         folder = Path(temporary)
 
         def image(name: str) -> str:

@@ -8,6 +8,7 @@ import pytest
 import rambutan_cool
 
 from . import simulated
+from .stand_ins import make as make_stand_ins
 
 COMMAND = Path(sys.executable).with_name("rambutan-cool")
 
@@ -51,6 +52,13 @@ def coarse_toy(tmp_path_factory):
     """The same genome, with Hi-C at 25 kb."""
     folder = tmp_path_factory.mktemp("coarse_toy")
     return rambutan_cool.simulate(folder, megabases=12, resolution="25kb", progress=False)
+
+
+@pytest.fixture(scope="session")
+def stand_ins(tmp_path_factory):
+    """A folder of simulated files, under the names that the docs use."""
+    make_stand_ins(folder := tmp_path_factory.mktemp("stand_ins"))
+    return folder
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from ..figures import MEASURED, PREDICTED, literal, new_figure
 from ..genome import Region
 from ..io import StrPath
 from ..io._atomic import Output
-from ..io.cool import CoolerSource, split_uri
+from ..io.cool import CoolerSource, cooler_files
 from ..io.tables import on_genome, read_labelled
 from ..metrics import Floats, ratio
 from ..significance.biases import AUTO
@@ -55,11 +55,7 @@ def enrichment(
     Example:
         >>> enrichment("pred.cool", "chromhmm.bed", "enrichment.tsv", hic="hic.cool")
     """
-    inputs = [
-        annotation,
-        view_df,
-        *(split_uri(source)[0] for source in (clr, hic) if source is not None),
-    ]
+    inputs = [annotation, view_df, *cooler_files(clr, hic)]
     output = Output(out, suffixes=(".tsv",), inputs=inputs, force=force)
     picture = output.beside(".png") if plot else None
     request, band = read_request(region, view_df), (min_dist, max_dist)

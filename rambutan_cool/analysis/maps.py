@@ -15,12 +15,12 @@ from ..io.band_reader import BandReader, level_for
 from ..io.cool import CoolerFile, CoolerSource, resolutions
 from ..io.count_map import CountMap
 from ..parallel import Map
+from ..pixels import IGNORED_DIAGONALS
 from ..pyramid import Agg
-from ..significance.biases import AUTO, BiasSource
+from ..significance.biases import AUTO, DIVISIVE_COLUMNS, BiasSource
 from ..view import Request, locate, merged
 
 MAX_BAND_PIXELS = 200_000_000
-_IGNORED_DIAGONALS = 2  # cooler's default
 
 
 def choose_binsize(source: CoolerSource, resolution: int | str | None, at_least: int = 0) -> int:
@@ -61,11 +61,12 @@ class ContactMap:
         self.reader = BandReader(file, self.grid, (genome or file).path)
         self.max_dist: int | None = file.origin.get("options", {}).get("max_dist")
         """Where its band ends, if it says."""
-        self.biases, ignored = np.ones(len(self.reader.fine)), _IGNORED_DIAGONALS
+        self.biases, ignored = np.ones(len(self.reader.fine)), IGNORED_DIAGONALS
         column = "weight" if weight_name == AUTO else weight_name
         if column and column in file.bin_columns:
             weights, attributes = file.bin_column(column)
-            self.biases = 1 / np.where(weights > 0, weights, np.nan)
+            divides = attributes.get("divisive_weights", column.upper() in DIVISIVE_COLUMNS)
+            self.biases = np.where(weights > 0, weights, np.nan) ** (1 if divides else -1)
             ignored = int(attributes.get("ignore_diags", ignored))
         elif column and weight_name != AUTO:
             raise InputError(f"{file.path} has no weights named {column!r}; drop --clr-weight-name")

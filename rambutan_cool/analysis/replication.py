@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..figures import MEASURED, NEUTRAL, PREDICTED, new_figure
 from ..io import StrPath
 from ..io._atomic import Output
-from ..io.cool import CoolerSource, split_uri
+from ..io.cool import CoolerSource, cooler_files
 from ..io.tracks import bin_means, open_track
 from ..metrics import ratio
 from ..significance.biases import AUTO
@@ -73,11 +73,7 @@ def replication(
     Example:
         >>> replication("pred.cool", "timing.bedGraph", "replication.tsv", hic="hic.cool")
     """
-    inputs = [
-        timing,
-        view_df,
-        *(split_uri(source)[0] for source in (clr, hic) if source is not None),
-    ]
+    inputs = [timing, view_df, *cooler_files(clr, hic)]
     output = Output(out, suffixes=(".tsv",), inputs=inputs, force=force)
     picture = output.beside(".png") if plot else None
     request, band = read_request(region, view_df), (min_dist, max_dist)

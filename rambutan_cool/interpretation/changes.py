@@ -7,12 +7,12 @@ import numpy as np
 from ..band import partners
 from ..edits import Edit
 from ..metrics import Floats
+from ..pixels import IGNORED_DIAGONALS
 from ..windows import Window
 from .local import Array, Chromosome, EditedMap, Pairs
 
 NEAR = 200_000
 """The insulation window, and how far from a place we look for its causes and effects."""
-FIRST_INSULATING_DIAGONAL = 2
 
 
 class Change(NamedTuple):
@@ -71,7 +71,7 @@ def measure(chromosome: Chromosome, edit: Edit, reference: Array, edited: Edited
     )
 
     def insulation(band: Array) -> Floats:
-        skipped = max(FIRST_INSULATING_DIAGONAL - diagonals.start, 0)
+        skipped = max(IGNORED_DIAGONALS - diagonals.start, 0)
         columns = slice(skipped, max(window.last_diagonal + 1 - diagonals.start, skipped + 1))
         both = np.where(known[:, columns], band[:, columns], np.float32(np.nan))
         return window.means(both, diagonals.start + skipped)[near]

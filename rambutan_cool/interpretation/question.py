@@ -6,7 +6,8 @@ import numpy as np
 
 from ..errors import InputError
 from ..genome import Region, parse_distance, parse_region
-from .changes import FIRST_INSULATING_DIAGONAL, insulation_window
+from ..pixels import IGNORED_DIAGONALS
+from .changes import insulation_window
 from .local import Array, Chromosome, Pairs
 
 
@@ -43,7 +44,7 @@ def ask(chromosome: Chromosome, places: list[Region], model_name: str) -> Questi
     if len(bins) == 1:
         window, (at,) = insulation_window(binsize), bins
         pairs = Pairs(range(at - window.bins + 1, at + 1), range(at, at + window.bins))
-        first = max(FIRST_INSULATING_DIAGONAL, diagonals.start)
+        first = max(IGNORED_DIAGONALS, diagonals.start)
         crossing = range(first, max(min(window.last_diagonal + 1, diagonals.stop), first + 1))
         return Question(f"the boundary at {names[0]}", bins, pairs, crossing)
     if (apart := bins[1] - bins[0]) not in diagonals:

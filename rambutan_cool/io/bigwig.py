@@ -96,3 +96,7 @@ def write_bigwig(
                     file.addEntries([chrom] * len(known), starts, ends=ends, values=values[known])
     except RuntimeError as error:
         raise OSError(str(error)) from error
+    if (
+        path.stat().st_size < 64 or tail(path, len(_MAGIC)) != _MAGIC
+    ):  # closing only prints its errors
+        raise OSError("the file was cut short")

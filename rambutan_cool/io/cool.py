@@ -41,6 +41,10 @@ def split_uri(source: CoolerSource) -> tuple[Path, str]:
     return input_file(filename), root
 
 
+def cooler_files(*sources: CoolerSource | None) -> list[Path]:
+    return [split_uri(source)[0] for source in sources if source is not None]
+
+
 def is_hdf5(path: Path) -> bool:
     return bool(h5py.is_hdf5(path))
 

@@ -13,7 +13,7 @@ from ..errors import InputError
 from ..genome import BinGrid
 from ..metrics import ratio
 from ..parallel import Map
-from ..pixels import MapValue, Pixels, Rows
+from ..pixels import IGNORED_DIAGONALS, MapValue, Pixels, Rows
 from ..pyramid import Descent, Pyramid
 from ._atomic import Output
 from .cool import CoolerFile, CoolerSource
@@ -21,7 +21,6 @@ from .cool_writer import Columns, CoolerSpec, CoolerWriter, cooler_writer
 
 _BYTES_A_PIXEL = 2.5
 _BYTES_A_BIN = 4
-_HIC_IGNORED_DIAGONALS = 2  # cooler's default, so that cooltools treats both kinds of map alike
 
 
 class PredictedMap(CoolerFile):
@@ -118,7 +117,7 @@ def pyramid_writer(
             pyramid.grids[resolution],
             {"count": "<f4"},
             weights,
-            max(ignore_diags // factor, _HIC_IGNORED_DIAGONALS * is_sum),
+            max(ignore_diags // factor, IGNORED_DIAGONALS * is_sum),  # as cooltools expects of Hi-C
         )
 
     with cooler_writer(path, {roots[r]: spec(r) for r in roots}, map_tasks) as coolers:

@@ -16,10 +16,10 @@ from ..errors import InputError
 from ..io._scratch import Scratch
 from ..io.count_map import CountMap
 from ..parallel import Map
-from ..pixels import row_lengths
+from ..pixels import IGNORED_DIAGONALS, row_lengths
 
 # cooler's defaults.
-_IGNORED_DIAGONALS, _MIN_PIXELS, _MAX_MADS, _TOLERANCE, _ROUNDS = 2, 10, 5, 1e-5, 200
+_MIN_PIXELS, _MAX_MADS, _TOLERANCE, _ROUNDS = 10, 5, 1e-5, 200
 _MAX_UNEVENNESS = 0.1  # of the row sums, when balancing has not converged
 _SHARES = 16  # fixed, so that sums do not depend on the number of cores
 
@@ -35,7 +35,7 @@ def balance(counts: CountMap, scratch: Scratch, map_tasks: Map, or_coverage: boo
     size = len(counts.bins)
     runs, pixels = [], np.zeros(size, np.int64)
     for run in counts.contacts():
-        bin1, bin2, values = run.select(run.bin2 - run.bin1 >= _IGNORED_DIAGONALS)
+        bin1, bin2, values = run.select(run.bin2 - run.bin1 >= IGNORED_DIAGONALS)
         if len(bin1):
             rows, lengths = row_lengths(bin1)
             pixels[rows] += lengths

@@ -23,7 +23,7 @@ AUTO = "auto"
 MIN_BIAS, MAX_BIAS = 0.5, 2.0
 # VC and VC_SQRT do not balance a map, so they are used only by name.
 _BALANCING_COLUMNS = ("weight", "KR", "SCALE")
-_DIVISIVE_COLUMNS = ("KR", "SCALE", "VC", "VC_SQRT")
+DIVISIVE_COLUMNS = ("KR", "SCALE", "VC", "VC_SQRT")
 _CLEARLY = 1.05  # how much flatter row sums must be to count as evidence
 
 
@@ -89,7 +89,7 @@ class BiasSource:
         if self._row_sums:
             multiplied, raw, divided = self._row_sums.spreads()
             if not (self._is_auto and min(multiplied, divided) > _CLEARLY * raw):
-                divisive = self.name.upper() in _DIVISIVE_COLUMNS
+                divisive = self.name.upper() in DIVISIVE_COLUMNS
                 if max(multiplied, divided) > _CLEARLY * min(multiplied, divided):
                     divisive = divided < multiplied
                 return _mean_one(self._weights if divisive else 1 / self._weights)

@@ -86,7 +86,7 @@ def show(
     with ExitStack() as stack, ExitStack() as kept:
         viewer = None if output or in_notebook else kept.enter_context(Viewer(port))
         temporary = tempfile.TemporaryDirectory(
-            dir=output.folder if output else None, prefix="rambutan-cool."
+            ".partial", "rambutan-cool.", output.folder if output else None
         )
         folder = Path(kept.enter_context(temporary))
         map_tasks = stack.enter_context(task_map(nproc))

@@ -110,3 +110,14 @@ def test_bad_input(insulation, whole, coarse_toy, outputs):
         with pytest.raises(InputError, match=message):
             insulation(clr, **options)
     assert not list(outputs.iterdir())
+
+
+def test_weights_that_divide_are_read_as_cooler_reads_them(measured, outputs):
+    bins = measured.bins()[:].eval("KR = 1 / weight")
+    path = str(outputs / "floats.cool")
+    cooler.create_cooler(path, bins, measured.pixels()[:], dtypes={"count": float})
+    multiplied, divided = (
+        rambutan_cool.insulation(path, outputs / f"{name}.tsv", clr_weight_name=name, plot=False)
+        for name in ("weight", "KR")
+    )
+    pd.testing.assert_frame_equal(multiplied.table, divided.table)

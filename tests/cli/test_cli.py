@@ -97,20 +97,6 @@ def test_help_imports_nothing_heavy(verb):
     assert not imported & {"numpy", "pandas", "numba", "torch"}
 
 
-@pytest.mark.parametrize("share", [0.01, 0.5, 0.999])
-def test_a_disk_that_fills_keeps_the_earlier_output(whole, outputs, share):
-    out = outputs / "z.mcool"
-    rambutan_cool.zoomify(whole, out)
-    earlier = out.read_bytes()
-    limited = ["bash", "-c", f'ulimit -f {int(len(earlier) * share / 1024)}; exec "$@"', "-"]
-    command = command_line("zoomify", whole.filename, "--force", "--no-progress", out=out)
-    result = subprocess.run([*limited, *command], capture_output=True, text=True)
-    assert result.returncode == 1
-    (line,) = result.stderr.splitlines()
-    assert line.startswith(f"Error: cannot write {out}")
-    assert [path.read_bytes() for path in outputs.iterdir()] == [earlier]
-
-
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM])
 def test_a_kill_leaves_nothing_that_looks_whole(inputs, tmp_path, outputs, stop):
     (tmp_path / "g.fa").write_bytes(simulated.fasta_bytes({"chr1": b"ACGT" * 10_000_000}, 10**6))

@@ -1,37 +1,11 @@
-"""Time `insulation` beside cooltools, and `cell-types` beside `predict`."""
+"""`cell-types` beside `predict`, and on 53 simulated cell types."""
 
 import tempfile
 from pathlib import Path
 
-from measure import BIN, CHR20, DATA, MODEL, api, cli, cost_cells, print_header, print_row, run
+from measure import CHR20, DATA, MODEL, cli, cost_cells, print_header, print_row
 
 FAMILIES, CELL_TYPES = 5, 53
-
-
-def insulation(folder: Path) -> None:
-    guess, view = folder / "p.cool", folder / "view.bed"
-    cli("predict", **CHR20, model=MODEL, out=guess)
-    view.write_text("chr20\t32000000\t42000000\tregion\n")
-    ours = {"out": folder / "ours.tsv", "window": 200_000}
-    cli("insulation", guess, **ours, region="chr20:0-2Mb")  # numba compiles once
-    theirs = run(
-        BIN / "cooltools", "insulation", guess, 200_000, "--view", view, "-o", folder / "c.tsv"
-    )
-    print_header("insulation at 1 kb", "wall s", "CPU s", "peak MB", "x cooltools, by CPU")
-    print_row("cooltools, 10 Mb", *cost_cells(theirs), 1)
-    ten = ours | {"region": "chr20:32Mb-42Mb"}
-    for name, megabases, cost in [
-        ("chr20", 63, cli("insulation", guess, **ours)),
-        ("10 Mb, Python", 10, api("insulation", guess, **ten)),
-        ("10 Mb", 10, cli("insulation", guess, **ten)),
-    ]:
-        print_row(name, *cost_cells(cost), f"{theirs.cpu / 10 * megabases / cost.cpu:.0f}")
-
-    import pandas as pd
-
-    one, two = (pd.read_table(folder / name).iloc[:, 5] for name in ("ours.tsv", "c.tsv"))
-    print(f"Largest difference: {(one - two).abs().max():.1e}")
-    print(f"The same bins are NaN: {one.isna().equals(two.isna())}")
 
 
 def simulated_sheet(folder: Path, count: int) -> Path:
@@ -85,5 +59,4 @@ def cell_types(folder: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
-        insulation(Path(temporary))
         cell_types(Path(temporary))

@@ -1,0 +1,121 @@
+"""Kill commands at random, and fill their disk, over an earlier output. Prints what is wrong.
+
+Usage: python -m tests.cli.faults FOLDER ROUNDS, with a JSON list of commands on stdin. Each writes
+into the current folder. They are forked from here, so that all share one import of the package.
+"""
+
+import json
+import os
+import random
+import resource
+import shutil
+import signal
+import sys
+import time
+from pathlib import Path
+
+import cooler
+import cooltools  # noqa: F401
+import lightgbm  # noqa: F401
+import matplotlib.figure  # noqa: F401
+import sklearn.manifold  # noqa: F401
+import torch._dynamo  # noqa: F401
+from rambutan_cool.cli import main
+
+import rambutan_cool
+
+EARLIER = b"an earlier output"
+
+
+def start(command, most_bytes=resource.RLIM_INFINITY):
+    reading, writing = os.pipe()
+    if not (child := os.fork()):
+        os.dup2(writing, 2), os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes, most_bytes))
+        try:
+            main([*command, "--force"])
+        except SystemExit as end:
+            os._exit(end.code or 0)
+        except BaseException:
+            sys.excepthook(*sys.exc_info())
+        os._exit(99)
+    os.close(writing)
+    return child, open(reading)  # noqa: PTH123
+
+
+def finish(child, messages):
+    with messages:
+        lines = [line for line in messages.read().splitlines() if line.strip() and "%|" not in line]
+    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), lines
+
+
+def files():
+    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+
+def is_whole(path, found, expected):
+    if path.suffix in (".cool", ".mcool"):  # they hold their date
+        roots = cooler.fileops.list_coolers(str(path))
+        return bool(roots) and abs(len(found) - len(expected)) < 100
+    return found == expected or (
+        path.suffix in (".json", ".db", ".sh") and len(found) == len(expected)
+    )
+
+
+def trials(command, rounds, rng):
+    def lay_out(paths):
+        for path in Path().iterdir():
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+        for path in paths:
+            path.parent.mkdir(exist_ok=True)
+            path.write_bytes(EARLIER)
+
+    lay_out([])
+    began = time.monotonic()
+    status, lines = finish(*start(command))
+    seconds, whole = time.monotonic() - began, files()
+    if status or not whole:
+        yield f"fails: {lines[-1:]}"
+        return
+    for number in range(rounds):
+        lay_out(whole)
+        child, messages = start(command)
+        deadline = time.monotonic() + seconds * (2 if number % 2 else rng.random())
+        while time.monotonic() < deadline and not (number % 2 and any(Path().rglob("*.partial"))):
+            time.sleep(0.001)
+        time.sleep(rng.random() / 100)
+        os.kill(child, signal.SIGKILL)
+        finish(child, messages)
+        found = files()
+        for path in whole:
+            if path not in found or not (
+                found[path] == EARLIER or is_whole(path, found[path], whole[path])
+            ):
+                yield f"a kill spoilt {path}"
+        for path in found.keys() - whole.keys():
+            if ".partial" not in str(path) and path.suffix != ".checkpoint":
+                yield f"a kill left {path}"
+
+        lay_out(whole)
+        largest = max(map(len, whole.values()))
+        room = rng.randrange(largest) if number % 2 else max(largest - rng.randrange(100, 200), 1)
+        status, lines = finish(*start(command, room))
+        if (
+            status != 1
+            or not lines[-1].startswith("Error: cannot write")
+            or "Traceback" in str(lines)
+        ):
+            yield f"with room for {room} bytes: status {status}, {lines[-3:]}"
+        found = {path: data for path, data in files().items() if path.suffix != ".checkpoint"}
+        if found != dict.fromkeys(whole, EARLIER):
+            yield f"a full disk changed {[str(path) for path in found if found[path] != EARLIER]}"
+
+
+if __name__ == "__main__":
+    os.chdir(sys.argv[1])
+    for name in rambutan_cool.__all__:
+        getattr(rambutan_cool, name)
+    for command in json.load(sys.stdin):
+        for fault in trials(command, int(sys.argv[2]), random.Random(0)):
+            print(f"{command[0]} {command[-1]}: {fault}", flush=True)
+    print("done")

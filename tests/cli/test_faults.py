@@ -1,0 +1,53 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from rambutan_cool.cli import main
+
+GENOME, MAP = "--fasta @hg38.fa --dnase @sample.bw", "@pred.cool --region chr2"
+COMMANDS = f"""
+predict {GENOME} --region chr2 --resolution 25kb -o p.mcool
+fithic @hic.cool --region chr2 --plot f.png -o f.cool
+fithic @hic.cool --region chr2 -o f.tsv.gz
+fithic @hic.cool --region chr2 -o f.bedpe
+train {GENOME} --region chr2 --arch rambutan --hic @hic.cool --valid chr3 \
+    --label-fdr 0.01 --max-steps 1 -o m.safetensors
+evaluate {MAP} --hic @hic.cool -o report
+report {MAP} --hic @hic.cool -o r.html
+simulate --megabases 3 --resolution 50kb -o toy
+demo -o demo
+show {MAP} -o view.png
+show {MAP} --track a=@peaks/DNase.bg --loops @loops.bedpe -o view.json
+insulation {MAP} -o i.tsv
+insulation {MAP} --no-plot -o i.bw
+replication {MAP} --timing @rt.bw -o r.tsv
+enrichment {MAP} --annotation @chromhmm.bed -o e.tsv
+cell-types @samples.tsv --fasta @hg38.fa --region chr2:0-1Mb --model @random.params -o types
+coarsen @pred.cool -o c.cool
+zoomify @pred.cool -o z.mcool
+variants @enhancers.bed {GENOME} --maps maps -o v.tsv
+explain chr2:1Mb chr2:1.1Mb {GENOME} --model @random.params -o why
+expression features --task verified --annotation @genes.gtf.gz --peaks @peaks \
+    --chrom-sizes @hg38.chrom.sizes -o f.parquet
+expression train @other.parquet -o model
+expression predict @other.parquet --model @trees -o p.tsv
+expression evaluate @other.parquet --test chr3 -o report
+"""
+
+
+def test_no_kill_or_full_disk_spoils_an_output(stand_ins, outputs):
+    commands = [
+        [word.replace("@", f"{stand_ins}/") for word in line.split()]
+        for line in COMMANDS.strip().splitlines()
+    ]
+    assert {command[0] for command in commands} == set(main.commands)
+    result = subprocess.run(
+        [sys.executable, "-m", "tests.cli.faults", outputs, os.environ.get("FAULT_ROUNDS", "2")],
+        input=json.dumps(commands),
+        cwd=Path(__file__).parents[2],
+        capture_output=True,
+        text=True,
+    )
+    assert result.stdout == "done\n", result.stdout + result.stderr

@@ -1,0 +1,97 @@
+"""Simulated files under the names that the docs use."""
+
+import gzip
+import shutil
+
+import cooler
+import numpy as np
+import pandas as pd
+
+import rambutan_cool
+
+from . import simulated
+
+QUIET = {"progress": False}
+
+
+def write(path, table, header=False):
+    pd.DataFrame(table).to_csv(path, sep="\t", header=header, index=False)
+
+
+def make(folder):
+    toy = rambutan_cool.simulate(folder / "toy", megabases=12, resolution="5kb", **QUIET)
+    for name, source in {
+        "hg38.fa": toy.fasta,
+        "sample.bw": toy.dnase["A"],
+        "GM12878.bw": toy.dnase["B"],
+        "rt.bw": toy.dnase["B"],
+        "hic.cool": toy.hic["A"],
+        "loops.bedpe": toy.loops["A"],
+    }.items():
+        shutil.copy(source, folder / name)
+    for name, cell in ("hic.mcool", "A"), ("GM12878.mcool", "B"):
+        cooler.zoomify_cooler(str(toy.hic[cell]), str(folder / name), [5000, 10_000, 25_000], 10**7)
+        for binsize in 10_000, 25_000:
+            clr = cooler.Cooler(f"{folder / name}::resolutions/{binsize}")
+            cooler.balance_cooler(clr, store=True, tol=np.inf)  # one round
+    rambutan_cool.predict(toy.fasta, toy.dnase["A"], folder / "pred.cool", **QUIET)
+    rambutan_cool.zoomify(folder / "pred.cool", folder / "pred.mcool", **QUIET)
+    (folder / "random.params").write_bytes(simulated.params_bytes(simulated.random_params()))
+    tracks = ["sample.bw", "GM12878.bw"] * 2
+    write(folder / "samples.tsv", {"name": list("abcd"), "dnase": tracks}, header=True)
+    downloads(folder, toy)
+    edits(folder, toy)
+    fithic_text(folder, cooler.Cooler(f"{folder}/hic.mcool::resolutions/25000"))
+    genes(folder, toy)
+
+
+def downloads(folder, toy):
+    (folder / "hg38.fa.gz").write_bytes(gzip.compress(toy.fasta.read_bytes(), 1))
+    shutil.copy(folder / "GM12878.mcool", folder / "4DNFIXP4QG5B.mcool")
+    rng = np.random.default_rng(0)
+    for accession, cell in ("ENCFF274YGF", "A"), ("ENCFF759OLD", "B"):
+        peaks = pd.read_table(toy.peaks[cell], names=["chrom", "start", "end"])
+        rest = {"name": ".", "score": 0, "strand": ".", "value": rng.lognormal(size=len(peaks))}
+        write(folder / f"{accession}.bed.gz", peaks.assign(**rest, p=-1, q=-1, summit=9))
+
+
+def edits(folder, toy):
+    motifs = pd.read_table(toy.motifs, header=None).iloc[[50, -50], :3]
+    write(folder / "enhancers.bed", motifs)
+    rows = [
+        f"{chrom}\t{start}\t.\tN\t<DEL>\t.\t.\tEND={end}\n" for chrom, start, end in motifs.values
+    ]
+    (folder / "calls.vcf.gz").write_bytes(
+        gzip.compress(f"##fileformat=VCFv4.2\n{''.join(rows)}".encode())
+    )
+
+
+def fithic_text(folder, clr):
+    bins = clr.bins()[:].eval("mid = start + 12_500").assign(zero=0, one=1, bias=1.0)
+    write(folder / "fragments.gz", bins[["chrom", "zero", "mid", "one", "one"]])
+    write(folder / "bias.gz", bins[["chrom", "mid", "bias"]])
+    pixels = cooler.annotate(clr.pixels()[:], bins[["chrom", "mid"]])
+    write(folder / "contacts.gz", pixels[["chrom1", "mid1", "chrom2", "mid2", "count"]])
+    write(folder / "chromhmm.bed", bins[["chrom", "start", "end"]].assign(state=bins.index % 3))
+    write(folder / "hg38.chrom.sizes", clr.chromsizes.reset_index())
+
+
+def genes(folder, toy):
+    peaks = pd.read_table(toy.peaks["A"], names=["chrom", "start", "end"])
+    names = [f'gene_id "G{n}"; transcript_id "T{n}";' for n in peaks.index]
+    lines = [
+        f"{c}\tx\texon\t{s}\t{e + 200}\t.\t+\t.\t{n}\n"
+        for (c, s, e), n in zip(peaks.values, names, strict=True)
+    ]
+    (folder / "genes.gtf.gz").write_bytes(gzip.compress("".join(lines).encode()))
+    (folder / "peaks").mkdir()
+    write(folder / "peaks/DNase.bg", peaks.assign(height=1))
+    files = {
+        "annotation": "genes.gtf.gz",
+        "chrom_sizes": "hg38.chrom.sizes",
+        "peaks": "peaks",
+        "loops": "loops.bedpe",
+    }
+    options = {option: folder / name for option, name in files.items()}
+    rambutan_cool.expression.features(folder / "other.parquet", task="verified", **options, **QUIET)
+    rambutan_cool.expression.train(folder / "other.parquet", folder / "trees")
