@@ -14,9 +14,9 @@ from .genome import ChromNames, Region
 from .io import StrPath
 from .io._input import input_file
 from .io._track_errors import other_assembly
+from .io.bed import read_chromsizes
 from .io.bigwig import bigwig_chromsizes, is_bigwig
 from .io.fasta import BufferedFasta, Fasta, open_fasta
-from .io.tables import read_chromsizes
 from .io.tracks import Track
 from .motifs import Motifs, read_motifs, scan_motifs
 

@@ -13,8 +13,8 @@ from ._jit import kernel
 from .errors import InputError
 from .genome import Region
 from .io import StrPath
+from .io.bed import read_stranded
 from .io.fasta import Fasta
-from .io.tables import read_stranded
 
 MIN_SCORE = float(-np.log10(2.5e-6))
 TYPICAL_SCORE = 6.3  # the mean over hg19

@@ -17,10 +17,9 @@ MAX_GAP = 3_000_000  # a longer stretch without signal is missing data, not clos
 MIN_CLEAR_PEAKS = 10.0
 
 CELL = 25  # bases
-_WINDOW_CELLS = 5  # always fits inside a 150-base peak call, which so keeps its exact height
+WINDOW_CELLS = 5  # always fits inside a 150-base peak call, which so keeps its exact height
 _APART_CELLS = 6
 _PIECE = 40_000 * CELL
-_COPY_NUMBER_SPAN = 2_000_000
 _TIE = 1e-6  # relative; a few roundings of a float32
 _NOISE_LEVELS = 2  # in read coverage, one read and two
 
@@ -85,8 +84,8 @@ def maxima_in(pieces: Iterable[NDArray[np.float32]], region: Region) -> Maxima:
         _reduce_cells(signal, means[first:], tops[first:])
         first += len(signal) // CELL
     first_cells, last_cells, heights, summits = _local_maxima(means, tops)
-    starts = np.maximum(first_cells - _WINDOW_CELLS // 2, 0) * CELL
-    ends = np.minimum((last_cells + _WINDOW_CELLS // 2 + 1) * CELL, region.length)
+    starts = np.maximum(first_cells - WINDOW_CELLS // 2, 0) * CELL
+    ends = np.minimum((last_cells + WINDOW_CELLS // 2 + 1) * CELL, region.length)
     return Maxima(region.start + starts, region.start + ends, heights, summits)
 
 
@@ -95,7 +94,7 @@ def ranked(
 ) -> Peaks:
     """`rivals` are the heights of the whole chromosome, if `maxima` are only some of it."""
     starts, ends, heights, summits = maxima
-    return _ranked(Peaks(starts, ends, heights, covered, _count_clear(summits)), heights, rivals)
+    return ranked_by(Peaks(starts, ends, heights, covered, _count_clear(summits)), heights, rivals)
 
 
 def too_shallow(peaks: Peaks) -> bool:
@@ -103,54 +102,7 @@ def too_shallow(peaks: Peaks) -> bool:
     return not peaks.clear or peaks.clear < MIN_CLEAR_PEAKS * peaks.megabases
 
 
-def perturbed(peaks: Peaks, rng: np.random.Generator) -> Peaks:
-    """The peaks as another experiment might find them: reordered, some lost and some false."""
-    count = len(peaks.ranks)
-    if not count:
-        return peaks
-    lax = rng.random() < 0.3  # a caller of wide regions, run far into the noise
-    knots = np.arange(0, peaks.ends.max() + _COPY_NUMBER_SPAN, _COPY_NUMBER_SPAN)
-    copies = np.interp(peaks.starts, knots, rng.normal(0, rng.uniform(0, 0.6), len(knots)))
-    spread = rng.uniform(0.3, 1) if lax else rng.uniform(0.1, 0.9)
-    ranks = (peaks.ranks + 2) * rng.lognormal(copies, spread)
-
-    # About this rank, true peaks sink into the background.
-    floor = np.exp(rng.uniform(*np.log((8, 60) if lax else (25, MAX_RANK))))
-    kept = (ranks < 4 * floor) & (rng.random(count) > rng.uniform(0, 0.1))
-    density = MAX_RANK if lax else rng.choice([0, 1, 1]) * rng.uniform(0, MAX_RANK)
-    false = int(density * peaks.megabases)
-    lengths = np.diff(peaks.covered)[:, 0]
-    stretches = rng.choice(len(lengths), false, p=lengths / lengths.sum())
-    places = rng.integers(*peaks.covered[stretches].T)
-    starts = np.append(peaks.starts[kept], places)
-    ends = np.append(peaks.ends[kept], places + _WINDOW_CELLS * CELL)
-    heights = 1 / np.append(ranks[kept], floor * (0.4 + 3 * np.sqrt(rng.random(false))))
-    if not len(starts):
-        return peaks
-    order = np.argsort(starts, kind="stable")
-    starts, ends, heights = starts[order], ends[order], heights[order]
-
-    if lax:  # neighbours merge
-        firsts = np.flatnonzero(np.diff(starts // rng.choice([400, 800, 1500]), prepend=-1))
-        starts, ends = starts[firsts], np.maximum.reduceat(ends, firsts)
-        heights = np.maximum.reduceat(heights, firsts)
-    if lax or rng.random() < 0.4:  # heights are enrichments over the surroundings
-        reach, totals = rng.choice([5_000, 20_000, 100_000]), np.append(0, np.cumsum(heights))
-        left, right = np.searchsorted(starts, [starts - reach, starts + reach])
-        around = totals[right] - totals[left]
-        heights /= (around + np.median(around)) ** rng.random()
-
-    shifts = rng.normal(0, rng.uniform(0, 50), len(starts))
-    flanks = rng.exponential(200 if lax or rng.random() < 0.3 else 0, len(starts))
-    last = peaks.covered[-1, 1]
-    starts = np.clip(starts + shifts - flanks, 0, last - 1).astype(np.int64)
-    ends = np.clip(ends + shifts + flanks, starts + 1, last).astype(np.int64)
-    order = np.argsort(starts, kind="stable")
-    moved = peaks._replace(starts=starts[order], ends=ends[order])
-    return _ranked(moved, heights[order].astype(np.float32))
-
-
-def _ranked(
+def ranked_by(
     peaks: Peaks, heights: NDArray[np.float32], rivals: NDArray[np.float32] | None = None
 ) -> Peaks:
     ascending = np.sort(heights if rivals is None else rivals)
@@ -197,13 +149,13 @@ def _local_maxima(
     means: NDArray[np.float32], tops: NDArray[np.float32]
 ) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float32], NDArray[np.float32]]:
     """Each plateau's first and last window, their height, and the highest base in the first."""
-    cells, half = len(means), _WINDOW_CELLS // 2
+    cells, half = len(means), WINDOW_CELLS // 2
     windows = np.empty(cells, np.float32)
     for cell in range(cells):
         total = 0.0
         for value in means[max(cell - half, 0) : cell + half + 1]:
             total += value
-        windows[cell] = total / _WINDOW_CELLS
+        windows[cell] = total / WINDOW_CELLS
     most = cells // _APART_CELLS + 1
     firsts, lasts = np.empty(most, np.int64), np.empty(most, np.int64)
     heights, summits = np.empty(most, np.float32), np.empty(most, np.float32)

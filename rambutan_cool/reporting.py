@@ -19,7 +19,7 @@ from .inputs import named_tracks
 from .io import StrPath, one_or_more
 from .io._atomic import Output
 from .io._input import input_file
-from .io.cool import CoolerSource, split_uri
+from .io.cool import CoolerSource, cooler_files
 from .significance.biases import AUTO
 from .viewer import show
 
@@ -77,7 +77,7 @@ def report(
     ]
     tracks = named_tracks(track)
     tracks |= {name: path for name, path in [("DNase", dnase), ("timing", timing)] if path}
-    inputs = [*(split_uri(source)[0] for source in maps), *map(input_file, tracks.values())]
+    inputs = [*cooler_files(*maps), *map(input_file, tracks.values())]
     inputs += [input_file(annotation)] if annotation else []
     output = Output(out, suffixes=(".html",), inputs=[*inputs, view_df], force=force)
     common: dict[str, Any] = {

@@ -11,7 +11,7 @@ import pandas as pd
 from .errors import InputError
 from .genome import ChromNames, Region, parse_region
 from .io import StrPath
-from .io.tables import read_view
+from .io.bed import read_view
 
 
 class Request(NamedTuple):

@@ -19,7 +19,7 @@ def write(path, table, header=False):
 
 
 def make(folder):
-    toy = rambutan_cool.simulate(folder / "toy", megabases=12, resolution="5kb", **QUIET)
+    toy = rambutan_cool.simulate(folder / "simulated", megabases=12, resolution="5kb", **QUIET)
     for name, source in {
         "hg38.fa": toy.fasta,
         "sample.bw": toy.dnase["A"],
@@ -57,7 +57,7 @@ def downloads(folder, toy):
 
 def edits(folder, toy):
     motifs = pd.read_table(toy.motifs, header=None).iloc[[50, -50], :3]
-    write(folder / "enhancers.bed", motifs)
+    write(folder / "enhancers.bed", motifs.assign(name=["enhancer1", "enhancer2"]))
     rows = [
         f"{chrom}\t{start}\t.\tN\t<DEL>\t.\t.\tEND={end}\n" for chrom, start, end in motifs.values
     ]

@@ -5,7 +5,8 @@ import pytest
 from scipy.stats import rankdata, spearmanr
 
 from rambutan_cool import peaks as module
-from rambutan_cool.peaks import MAX_RANK, find_peaks, perturbed, too_shallow
+from rambutan_cool.peaks import MAX_RANK, find_peaks, too_shallow
+from rambutan_cool.training.context_noise import perturbed
 
 LENGTH = 2_000_003
 

@@ -11,8 +11,8 @@ from ..figures import MEASURED, PREDICTED, literal, new_figure
 from ..genome import Region
 from ..io import StrPath
 from ..io._atomic import Output
+from ..io.bed import on_genome, read_labelled
 from ..io.cool import CoolerSource, cooler_files
-from ..io.tables import on_genome, read_labelled
 from ..metrics import Floats, ratio
 from ..significance.biases import AUTO
 from ..view import read_request

@@ -10,7 +10,7 @@ from ..genome import BinGrid, Region, describe, diagonals_between, parse_distanc
 from ..io import StrPath, one_or_more
 from ..io._atomic import OutputFolder
 from ..io._scratch import Scratch
-from ..io.cool import CoolerSource, resolutions, split_uri
+from ..io.cool import CoolerSource, cooler_files, resolutions, split_uri
 from ..io.count_map import CountMap
 from ..io.tables import write_tsv
 from ..io.tracks import open_track
@@ -86,7 +86,7 @@ def evaluate(
     """
     check_fdr("--fdr", fdr)
     sources = one_or_more(reference)
-    inputs = [split_uri(s)[0] for s in (clr, hic, replicate, *sources) if s is not None]
+    inputs = cooler_files(clr, hic, replicate, *sources)
     folder = OutputFolder(out, FILES, inputs=[*inputs, dnase, view_df], force=force)
     request = read_request(region, view_df)
     binsize = _resolution(clr, hic) if resolution is None else parse_distance(resolution)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ..errors import InputError, require_extra
 from ..genome import chrom_key, describe
 from ..io import StrPath
-from ..io.expression_tables import read_features
+from ..io.feature_table import read_features
 from .rows import PLACE
 
 Rows = NDArray[np.intp]

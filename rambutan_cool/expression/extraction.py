@@ -10,8 +10,8 @@ from ..errors import InputError, require_extra
 from ..inputs import Sizes
 from ..io import StrPath, one_or_more
 from ..io._atomic import Output
-from ..io.cool import split_uri
-from ..io.expression_tables import write_features
+from ..io.cool import cooler_files
+from ..io.feature_table import write_features
 from ..parallel import task_map
 from ..progress import with_progress
 from ..significance.calls import check_fdr
@@ -78,7 +78,7 @@ def features(
             raise InputError(message)
     tracks, loop_sources = peak_files(one_or_more(peaks)), one_or_more(loops)
     files = [annotation, chrom_sizes, labels, tx2gene, exclude, *tracks.values()]
-    files += [split_uri(source)[0] for source in loop_sources]
+    files += cooler_files(*loop_sources)
     output = Output(out, suffixes=(".parquet",), inputs=files, force=force)
     genome = Sizes.read(chrom_sizes)
     rows = task_rows(task, annotation, genome, labels, label_column, tx2gene, exclude, seed)

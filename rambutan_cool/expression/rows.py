@@ -11,8 +11,8 @@ from ..errors import InputError
 from ..genome import Assembly
 from ..io import StrPath
 from ..io.annotation import read_annotation
+from ..io.bed import on_genome, read_view
 from ..io.expression_tables import bare, read_dexseq, read_gene_ids, read_tpm
-from ..io.tables import on_genome, read_view
 from .intervals import IntervalSet, Points, on_line
 
 logger = logging.getLogger(__name__)

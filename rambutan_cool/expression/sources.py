@@ -13,9 +13,9 @@ from ..errors import InputError
 from ..genome import Assembly, Region
 from ..io import StrPath
 from ..io._input import input_file
+from ..io.bed import on_genome, read_loops, read_peaks
 from ..io.bigwig import is_bigwig
 from ..io.cool import CoolerFile, is_hdf5, split_uri
-from ..io.tables import on_genome, read_loops, read_peaks
 from ..io.tracks import bin_means, open_track
 from ..metrics import known_mean
 

@@ -11,8 +11,8 @@ from ..edits import Edit
 from ..errors import InputError
 from ..genome import ChromNames, Region
 from ..io._track_errors import other_assembly
+from ..io.bed import MAX_OVERHANG, read_named
 from ..io.fasta import Fasta
-from ..io.tables import MAX_OVERHANG, read_named
 from ..io.vcf import Allele, contig_lengths, is_vcf, read_alleles
 
 MAX_LENGTH = 10_000_000

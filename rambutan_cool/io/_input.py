@@ -83,7 +83,7 @@ def open_lines(path: Path, block_bytes: int) -> Iterator[Iterator[bytes]]:
 def _unix_lines(file: io.BufferedIOBase, block_bytes: int, path: Path) -> Iterator[bytes]:
     block = file.read(block_bytes).removeprefix(codecs.BOM_UTF8)
     if b"\0" in block[:100]:
-        raise InputError(f"{path} is not plain text; check the path, and save text as UTF-8")
+        raise InputError(f"{path} is not plain text; give the right file, saved as UTF-8")
     while block := block + file.readline(block_bytes):
         rest = b""
         if b"\r" in block:

@@ -15,7 +15,8 @@ from ..errors import InputError
 from ..genome import Assembly, ChromNames, Region
 from ._scratch import Scratch
 from ._track_errors import negative_signal, other_assembly
-from .tables import BED, BED_COLUMNS, LAST_COLUMN, MAX_OVERHANG, read_table
+from .bed import BED, BED_COLUMNS, MAX_OVERHANG
+from .tables import LAST_COLUMN, read_table
 
 _VALUE_COLUMN = {4: 3, 9: 6, 10: 6}  # by the number of columns: bedGraph, broadPeak, narrowPeak
 _INTERVAL = np.dtype([("start", np.int32), ("end", np.int32), ("value", np.float32)])

@@ -1,25 +1,19 @@
-"""Measured expression, as kallisto, salmon, RSEM and DEXSeq write it, and the feature tables."""
+"""Measured expression, as kallisto, salmon, RSEM and DEXSeq write it."""
 
 import io
-import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .._version import __version__
 from ..errors import InputError
 from . import StrPath
 from ._input import input_file, read_whole
-from .cool import METADATA_KEY
 from .tables import MAX_LINES_BEFORE_DATA, as_numbers, require_rows
 
-FORMAT_VERSION = 1
 MAX_BYTES, MAX_COLUMNS = 2 << 30, 5000
-_COLUMNS_A_READ = 32
 _ID_COLUMNS = ("target_id", "transcript_id", "name", "gene_id", "id", "gene", "transcript")
 _NUMBER = re.compile(r"[-+]?\d*\.?\d+(?:e[-+]?\d+)?", re.IGNORECASE)
 _NOT_COEFFICIENTS = ("groupid", "featureid", "exonbasemean", "dispersion", "pvalue", "genomicdata")
@@ -152,39 +146,3 @@ def _numbers(cells: pd.Series, path: Path) -> pd.Series:
     no_value = cells.isna() | cells.isin(["NA", "NaN", "nan"])
     require_rows(numbers.notna() | no_value, path, "a value is not a number with a decimal point")
     return numbers
-
-
-def write_features(path: Path, table: pd.DataFrame, record: Mapping[str, Any]) -> None:
-    import pyarrow
-    import pyarrow.parquet
-
-    text = json.dumps({"format_version": FORMAT_VERSION, "version": __version__, **record})
-    columns = {name: pyarrow.array(table[name]) for name in table}
-    pyarrow.parquet.write_table(
-        pyarrow.table(columns, metadata={METADATA_KEY: text}),
-        path,
-        use_dictionary=False,
-        write_statistics=False,
-    )
-
-
-def read_features(path: StrPath) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The columns as arrays, and the record."""
-    import pyarrow.parquet
-
-    path = input_file(path)
-    try:
-        with pyarrow.parquet.ParquetFile(path) as file:
-            record = json.loads((file.schema_arrow.metadata or {})[METADATA_KEY.encode()])
-            # A few columns at a time: all at once would hold the table twice.
-            names, columns = file.schema_arrow.names, dict[str, Any]()
-            for first in range(0, len(names), _COLUMNS_A_READ):
-                part = file.read(names[first : first + _COLUMNS_A_READ])
-                columns |= {name: part[name].to_numpy() for name in part.column_names}
-    except (pyarrow.ArrowException, OSError, LookupError, ValueError) as error:
-        raise InputError(
-            f"{path} is truncated, or is not a feature table; make one with `expression features`"
-        ) from error
-    if record["format_version"] > FORMAT_VERSION:
-        raise InputError(f"{path} comes from a newer rambutan-cool; upgrade to read it")
-    return columns, record

@@ -16,7 +16,8 @@ from ..io.model_file import StoredModel
 from ..pixels import Value
 from .context_features import SUB_BINS
 from .context_loci import ContextLoci, ContextReader
-from .context_network import ContextNetwork, Reference
+from .context_network import ContextNetwork
+from .context_reference import Reference
 from .context_values import FIRST_CALLED_DIAGONAL, Curves
 from .devices import exact_convolutions, running_on
 from .protocols import Offer

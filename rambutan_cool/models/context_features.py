@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..motifs import MIN_SCORE, Motifs
-from ..peaks import Peaks, perturbed
+from ..peaks import Peaks
 
 SUB_BINS = 5
 # A peak has three weights, which fade over these ranks: the strongest, the strong, and all.
@@ -39,23 +39,6 @@ def bin_features(
     Bins beyond a chromosome's ends are all zeros.
     """
     return placed_features(tracks, motifs, range(bins), binsize, lambda positions: positions)
-
-
-def noisy_features(
-    tracks: Sequence[Peaks], motifs: Motifs, bins: int, binsize: int, rng: np.random.Generator
-) -> NDArray[np.float32]:
-    """`bin_features` for training, with perturbed peaks and motifs.
-
-    Exact scores and places would let the network recognise a locus, and learn its map by heart.
-    """
-    scores = motifs.scores + rng.normal(0, 0.25, len(motifs.scores)).astype(np.float32)
-    kept = rng.random(len(scores)) > 0.07
-    motifs = Motifs(motifs.centres[kept], motifs.forward[kept], scores[kept])
-    shift = int(rng.uniform(-0.16, 0.16) * binsize)
-    tracks = [perturbed(peaks, rng) for peaks in tracks]
-    return placed_features(
-        tracks, motifs, range(bins), binsize, lambda positions: positions + shift
-    )
 
 
 def placed_features(

@@ -16,14 +16,10 @@ from ..errors import InputError
 from ..inputs import Genome
 from ..io._scratch import StoredArray
 from ..metrics import Correlation, known_mean, ratio
-from ..models.context_network import (
-    ContextNetwork,
-    Reference,
-    TrackNetwork,
-    reverse_band,
-    reverse_features,
-    reverse_reference,
-)
+from ..models.context_band import reverse_band, reverse_features
+from ..models.context_network import ContextNetwork
+from ..models.context_reference import Reference, reverse_reference
+from ..models.context_track import TrackNetwork
 from ..progress import with_progress
 from .context_curves import Guessed, fit_curves
 from .context_data import NOISY_VERSIONS, Stretch, store_stretches, window

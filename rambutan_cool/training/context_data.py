@@ -11,10 +11,11 @@ from ..band import padded, tiles
 from ..genome import Region
 from ..inputs import Genome
 from ..io._scratch import Scratch, StoredArray
-from ..models.context_features import bin_features, noisy_features
+from ..models.context_features import bin_features
 from ..models.context_loci import TrackPeaks
 from ..significance.measured import Counts
 from ..view import shared
+from .context_noise import noisy_features
 from .data import Cell, TrainingData
 
 Array = NDArray[np.float32]

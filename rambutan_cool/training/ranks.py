@@ -39,6 +39,9 @@ class Ranks(NamedTuple):
         distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
         try:
             yield
+            # No rank returns before the model is written. Gloo also needs this pause: it can
+            # deadlock if it is closed while it still holds tensors.
+            distributed.barrier()
         finally:
             distributed.destroy_process_group()
 

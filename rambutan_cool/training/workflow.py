@@ -15,7 +15,7 @@ from ..io import StrPath, one_or_more
 from ..io._atomic import Output
 from ..io._input import fingerprint
 from ..io.checkpoint import Checkpoint
-from ..io.cool import CoolerSource, split_uri
+from ..io.cool import CoolerSource, cooler_files
 from ..io.count_map import CountMap
 from ..io.model_file import write_model
 from ..parallel import task_map, usable_cores
@@ -116,7 +116,7 @@ def train(
     options = Options(arch, recipe, *inputs, learning_rate, max_steps, seed, progress)
     maps = [cell.hic for cell in cells if cell.hic is not None]
     files = [path for path in (fasta, motifs, chrom_sizes) if path is not None]
-    files += [split_uri(source)[0] for source in maps]
+    files += cooler_files(*maps)
     files += [path for cell in cells for path in (cell.accessibility, *cell.extra_tracks.values())]
     output = Output(out, suffixes=(".safetensors",), inputs=[*files, samples, view_df], force=force)
     request = read_request(region, view_df)
@@ -186,7 +186,6 @@ def train(
             with output.writing() as partial:
                 write_model(partial, as_arrays(tensors), record)
             checkpoint.remove()
-        ranks.gather(None)  # no rank returns before the model is there
     return Training(output.path, pd.DataFrame(done.history), done.best_step)
 
 

@@ -16,8 +16,8 @@ from ..genome import ChromNames, Region, parse_region
 from ..inputs import Sizes
 from ..io import StrPath
 from ..io.annotation import Annotation, read_annotation
+from ..io.bed import on_genome, read_loops
 from ..io.cool import CoolerFile, CoolerSource
-from ..io.tables import on_genome, read_loops
 from ..io.tracks import Track, open_track
 from ..view import Request, locate
 from ..windows import Window

@@ -14,7 +14,7 @@ from ..figures import IMAGES, save
 from ..inputs import named_tracks
 from ..io import StrPath, one_or_more
 from ..io._atomic import Output
-from ..io.cool import CoolerSource, split_uri
+from ..io.cool import CoolerSource, cooler_files
 from ..parallel import task_map
 from ..significance.biases import AUTO
 from .page import local_assets, page
@@ -74,7 +74,7 @@ def show(
     sources, tracks = one_or_more(maps), named_tracks(track)
     if split and len(sources) != 2:
         raise InputError(f"--split shows two maps, not {len(sources)}; give two, or drop it")
-    inputs = [*(split_uri(source)[0] for source in sources), *tracks.values(), genes, loops]
+    inputs = [*cooler_files(*sources), *tracks.values(), genes, loops]
     output = None
     if out is not None:
         output = Output(out, suffixes=(*IMAGES, ".json"), inputs=inputs, force=force)

@@ -10,7 +10,7 @@ import numpy as np
 
 from rambutan_cool.genome import Region
 from rambutan_cool.interpretation.records import read_variants
-from rambutan_cool.io import expression_tables, fithic_text, tables
+from rambutan_cool.io import bed, expression_tables, fithic_text
 from rambutan_cool.io.annotation import read_annotation
 from rambutan_cool.io.fasta import open_fasta
 from rambutan_cool.io.tracks import open_track
@@ -77,9 +77,9 @@ class Reader(NamedTuple):
 _EXON = 'chr{} x exon {} {} . {} . gene_id~"G{n}";~transcript_id~"T{n}";'
 READERS = {
     "genome.fa": Reader(fasta, ">chr1 one\nACGTACGTAC\nGGTTNNAACC\nAC\n>chr2\nTTGACA\n"),
-    "chrom.sizes": Reader(tables.read_chromsizes, tabbed("chr1 9000|chr2 4000|chrM 1600")),
+    "chrom.sizes": Reader(bed.read_chromsizes, tabbed("chr1 9000|chr2 4000|chrM 1600")),
     "view.bed": Reader(
-        lambda p: rows(tables.read_view(p)), tabbed("chr1 0 2000|chr1 3000 8000|chr2 100 3500")
+        lambda p: rows(bed.read_view(p)), tabbed("chr1 0 2000|chr1 3000 8000|chr2 100 3500")
     ),
     "edits.bed": Reader(
         variants, tabbed("chr1 1000 2000 first|chr1 3000 3500 second|chr2 10 90 third")
@@ -101,7 +101,7 @@ READERS = {
         ),
     ),
     "peaks.bed": Reader(
-        lambda p: rows(tables.read_peaks(p)),
+        lambda p: rows(bed.read_peaks(p)),
         tabbed("chr1 100 1300 a 2.5 +|chr1 4000 4200 b 70 -|chr2 5 90 c 8 +"),
     ),
     "motifs.bed": Reader(
@@ -109,11 +109,11 @@ READERS = {
         tabbed("chr1 100 119 m 6.5 +|chr1 4000 4019 m 7.25 -|chr2 1500 1519 m 5.75 +"),
     ),
     "labels.bed": Reader(
-        lambda p: rows(tables.read_labelled(p)),
+        lambda p: rows(bed.read_labelled(p)),
         tabbed("chr1 0 1300 Tss|chr1 1300 9000 Quies|chr2 0 4000 Enh"),
     ),
     "loops.bedpe": Reader(
-        lambda p: rows(tables.read_loops(p)),
+        lambda p: rows(bed.read_loops(p)),
         tabbed(
             "chr1 0 1000 chr1 5000 6000|chr1 1000 2000 chr1 7000 8000|chr2 0 500 chr2 3000 3500"
         ),

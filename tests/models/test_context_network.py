@@ -2,21 +2,13 @@ import numpy as np
 import pytest
 import torch
 
-from rambutan_cool.models.context_features import (
-    RANK_SCALES,
-    bin_features,
-    channel_count,
-    noisy_features,
-)
-from rambutan_cool.models.context_network import (
-    ContextNetwork,
-    Reference,
-    reverse_band,
-    reverse_features,
-    reverse_reference,
-)
+from rambutan_cool.models.context_band import reverse_band, reverse_features
+from rambutan_cool.models.context_features import RANK_SCALES, bin_features, channel_count
+from rambutan_cool.models.context_network import ContextNetwork
+from rambutan_cool.models.context_reference import Reference, reverse_reference
 from rambutan_cool.motifs import MIN_SCORE, Motifs
 from rambutan_cool.peaks import Peaks
+from rambutan_cool.training.context_noise import noisy_features
 
 BINS, BINSIZE, DIAGONALS, ROWS = 40, 10_000, 13, 30
 LENGTH = BINS * BINSIZE

@@ -57,7 +57,7 @@ def test_bad_options(refused, options, message):
 
 
 def test_swapped_files(refused, inputs):
-    refused("dnase.bw is not FASTA", fasta=inputs["dnase"])
+    refused("dnase.bw is not plain text", fasta=inputs["dnase"])
     refused("genome.fa has no row", dnase=inputs["fasta"])
     refused("genome.fa is truncated, or is not a model", model=inputs["fasta"])
 

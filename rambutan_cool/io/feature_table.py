@@ -1,0 +1,53 @@
+"""Feature tables: Parquet, with our record in its metadata."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from .._version import __version__
+from ..errors import InputError
+from . import StrPath
+from ._input import input_file
+from .cool import METADATA_KEY
+
+FORMAT_VERSION = 1
+_COLUMNS_A_READ = 32
+
+
+def write_features(path: Path, table: pd.DataFrame, record: Mapping[str, Any]) -> None:
+    import pyarrow
+    import pyarrow.parquet
+
+    text = json.dumps({"format_version": FORMAT_VERSION, "version": __version__, **record})
+    columns = {name: pyarrow.array(table[name]) for name in table}
+    pyarrow.parquet.write_table(
+        pyarrow.table(columns, metadata={METADATA_KEY: text}),
+        path,
+        use_dictionary=False,
+        write_statistics=False,
+    )
+
+
+def read_features(path: StrPath) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The columns as arrays, and the record."""
+    import pyarrow.parquet
+
+    path = input_file(path)
+    try:
+        with pyarrow.parquet.ParquetFile(path) as file:
+            record = json.loads((file.schema_arrow.metadata or {})[METADATA_KEY.encode()])
+            # A few columns at a time: all at once would hold the table twice.
+            names, columns = file.schema_arrow.names, dict[str, Any]()
+            for first in range(0, len(names), _COLUMNS_A_READ):
+                part = file.read(names[first : first + _COLUMNS_A_READ])
+                columns |= {name: part[name].to_numpy() for name in part.column_names}
+    except (pyarrow.ArrowException, OSError, LookupError, ValueError) as error:
+        raise InputError(
+            f"{path} is truncated, or is not a feature table; make one with `expression features`"
+        ) from error
+    if record["format_version"] > FORMAT_VERSION:
+        raise InputError(f"{path} comes from a newer rambutan-cool; upgrade to read it")
+    return columns, record
