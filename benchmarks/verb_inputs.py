@@ -22,6 +22,7 @@ def main(folder: Path, megabases: int) -> None:
 
     toy = rambutan_cool.simulate(folder, megabases=megabases, resolution=5000, seed=9, **QUIET)
     rambutan_cool.predict(toy.fasta, toy.dnase["A"], folder / "pred.cool", **QUIET)
+    rambutan_cool.simulate(folder / "25kb", megabases=megabases, resolution=25_000, seed=9, **QUIET)
     pysam.faidx(str(toy.fasta))
     rng, clr = np.random.default_rng(0), cooler.Cooler(str(toy.hic["A"]))
     write("chrom.sizes", clr.chromsizes.reset_index())
@@ -31,7 +32,7 @@ def main(folder: Path, megabases: int) -> None:
     bins = clr.bins()[:].eval("mid = start + 2500").assign(zero=0, one=1)
     write("labels.bed", bins[["chrom", "start", "end"]].assign(x=rng.integers(25, size=len(bins))))
     write("fragments.gz", bins[["chrom", "zero", "mid", "one", "one"]])
-    write("bias.gz", bins[["chrom", "mid"]].assign(bias=1 / bins["weight"]).fillna(-1))
+    write("bias.gz", bins[["chrom", "mid"]].assign(bias=(1 / bins["weight"]).fillna(-1)))
     pixels = clr.pixels()[:].query("10 <= bin2_id - bin1_id <= 200")
     pixels = cooler.annotate(pixels, bins[["chrom", "mid"]])
     write("contacts.gz", pixels[["chrom1", "mid1", "chrom2", "mid2", "count"]])

@@ -22,7 +22,7 @@ def calls(folder: Path, megabases: int) -> dict[str, Call]:
     pred, hic, out = folder / "pred.cool", folder / "A.hic.cool", folder / "out"
     sample = {"fasta": folder / "genome.fa", "dnase": folder / "A.dnase.bw"}
     baselines = {"hic": hic, "reference": folder / "B.hic.cool", "dnase": sample["dnase"]}
-    training = sample | {"hic": hic, "max_dist": "1Mb", "out": out / "m.safetensors"}
+    training = sample | {"hic": hic, "out": out / "m.safetensors"}
     features = {"annotation": folder / "genes.txt", "chrom_sizes": folder / "chrom.sizes"}
     features |= {"peaks": folder / "peaks", "loops": folder / "A.loops.bedpe", "task": "verified"}
     table, trees = out / "f.parquet", out / "trees"
@@ -39,7 +39,10 @@ def calls(folder: Path, megabases: int) -> dict[str, Call]:
         ),
         "fithic": ([hic], {"out": out / "f.cool"}),
         "fithic, to FitHiC's text": ([hic], {"out": out / "f.tsv.gz"}),
-        "train, 5 steps": ([], training | {"max_steps": 5}),
+        "train, 5 steps at 25 kb": (
+            [],
+            training | {"hic": folder / "25kb/A.hic.cool", "max_steps": 5},
+        ),
         "train, the paper's network, 50 steps": (
             [],
             training | {"arch": "rambutan", "max_steps": 50},

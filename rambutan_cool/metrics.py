@@ -156,13 +156,27 @@ def _count_levels(
     for column in range(scores.shape[1]):
         stratum = column if len(edges) > 1 else 0
         own = edges[stratum, : sizes[stratum]]
+        column_scores = scores[:, column].copy()
+        places = _places(own, column_scores)
         for row in range(scores.shape[0]):
-            score, label = scores[row, column], labels[row, column]
+            score, label, below = column_scores[row], labels[row, column], np.int64(places[row])
             if not np.isnan(label):
-                below = np.searchsorted(own, score)
                 level = 2 * below + (below < len(own) and own[below] == score)
                 counts[stratum, level, int(label)] += 1
                 by_block[stratum, blocks[row], coarse[stratum, level], int(label)] += 1
+
+
+@kernel
+def _places(edges: NDArray[np.float32], scores: NDArray[np.float32]) -> NDArray[np.uint32]:
+    """`np.searchsorted`, halving for all scores in step: no branch can then be mispredicted."""
+    places, left = np.zeros(len(scores), np.uint32), len(edges)
+    while left:
+        half = max(left // 2, 1)
+        probes, step = edges[half - 1 :], np.uint32(half)
+        for at in range(len(scores)):
+            places[at] += step * (not probes[places[at]] >= scores[at])
+        left -= half
+    return places
 
 
 class Calibration:

@@ -106,12 +106,15 @@ def ranked_by(
     peaks: Peaks, heights: NDArray[np.float32], rivals: NDArray[np.float32] | None = None
 ) -> Peaks:
     ascending = np.sort(heights if rivals is None else rivals)
-    lower = np.searchsorted(ascending, heights * (1 - _TIE), side="left")
-    not_higher = np.searchsorted(ascending, heights * (1 + _TIE), side="right")
+    # Most of a dense track's peaks are far too low to be kept, and are not worth ranking.
+    too_low = ascending[: -int(2 * MAX_RANK * peaks.megabases) - 2][-1:].sum() * (1 - 4 * _TIE)
+    (tried,) = np.nonzero(heights >= too_low)
+    lower = np.searchsorted(ascending, heights[tried] * (1 - _TIE), side="left")
+    not_higher = np.searchsorted(ascending, heights[tried] * (1 + _TIE), side="right")
     ranks = (len(ascending) - (lower + not_higher) / 2) / peaks.megabases
-    kept = ranks <= MAX_RANK
+    kept, ranks = tried[ranks <= MAX_RANK], ranks[ranks <= MAX_RANK]
     return peaks._replace(
-        starts=peaks.starts[kept], ends=peaks.ends[kept], ranks=ranks[kept].astype(np.float32)
+        starts=peaks.starts[kept], ends=peaks.ends[kept], ranks=ranks.astype(np.float32)
     )
 
 

@@ -4,7 +4,7 @@ from scipy.ndimage import gaussian_filter
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from rambutan_cool.band import smoothed
-from rambutan_cool.metrics import Correlation, Ranking, bootstrap_weights
+from rambutan_cool.metrics import Correlation, Ranking, _places, bootstrap_weights
 from rambutan_cool.windows import Window
 
 
@@ -90,3 +90,11 @@ def test_diamonds_are_the_dense_ones(band, window):
     matrix, _ = as_matrix(band, 2)
     expected = [np.nanmean(matrix[i - window + 1 : i + 1, i : i + window]) for i in range(10, 50)]
     np.testing.assert_allclose(Window("diamond", window).means(band, 2)[10:], expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("size", [0, 1, 2, 3, 7, 64, 1000])
+def test_places_are_numpys(size):
+    rng = np.random.default_rng(size)
+    edges = np.unique(rng.integers(2000, size=size)).astype(np.float32)
+    scores = np.float32([*range(-1, 2001), np.nan, np.inf, -np.inf])
+    np.testing.assert_array_equal(_places(edges, scores), np.searchsorted(edges, scores))

@@ -26,7 +26,7 @@ from ..prediction.sources import Sources
 from ..pyramid import choose_agg
 
 Array = NDArray[np.float32]
-_CHUNKS_KEPT = 16
+_CHUNKS_KEPT, _BANDS_KEPT = 16, 4
 
 
 class Pairs(NamedTuple):
@@ -86,17 +86,17 @@ def _once(work: Callable[[], Array]) -> Callable[[], Array]:
 
 
 class Chromosome:
-    """The reference is worked out in chunks on a fixed grid, which nearby edits share."""
+    """The reference is worked out on a fixed grid, so that nearby edits share it."""
 
     def __init__(self, bench: Bench, chrom: str) -> None:
         self.whole = Region(chrom, 0, bench.inputs.genome.chromsizes[chrom])
         self.binsize, self.diagonals = bench.target.binsize, bench.target.diagonals
         self.reach = self.diagonals[-1]
         self._editor, self.scorer = bench.reader.editor(chrom), bench.scorer
-        self._margin, self._chunk = bench.model.margin, 2 * (self.reach + 1)
+        self._margin, self._chunk = bench.model.margin, 2 * max(self.reach, 2)
         self._pool = np.add if choose_agg(bench.target.value, None) == "sum" else np.maximum
         self._loci = lru_cache(_CHUNKS_KEPT)(self._read_chunk)
-        self._bands = lru_cache(_CHUNKS_KEPT)(self._plan_chunk)
+        self._bands = lru_cache(_BANDS_KEPT)(self._plan_band)
         self.tile = self._editor.reference
 
     def unmasked(self, bins: range) -> NDArray[np.bool_]:
@@ -107,8 +107,10 @@ class Chromosome:
 
     def reference(self, pairs: Pairs) -> Callable[[], Array]:
         """The band of `pairs.lefts`, which is NaN for all other pairs."""
-        parts = [(self._bands(n), part) for n, part in self._cuts(pairs.lefts).items()]
-        return lambda: self._only(_joined(parts), pairs)
+        step = self._chunk // 4
+        wider = Pairs(*(range(e.start - e.start % step, e.stop + -e.stop % step) for e in pairs))
+        band, first = self._bands(wider), pairs.lefts.start - wider.lefts.start
+        return lambda: self._only(band()[first : first + len(pairs.lefts)].copy(), pairs)
 
     def edited(self, edit: Edit, pairs: Pairs) -> Callable[[], EditedMap] | None:
         """None if the edit changes nothing that the model sees from there."""
@@ -163,14 +165,11 @@ class Chromosome:
         tile = self.tile(range(number * self._chunk, (number + 1) * self._chunk))
         return tile.unmasked, _once(partial(self.scorer.embed, tile.loci))
 
-    def _plan_chunk(self, number: int) -> Callable[[], Array]:
-        first, rows, margin = number * self._chunk, self._chunk, self._margin
-        window = range(first - margin, first + rows + self.reach + margin)
+    def _plan_band(self, pairs: Pairs) -> Callable[[], Array]:
+        window = self._window(pairs)
         embeddings, unmasked = self.embeddings(window), self.unmasked(window)
-        pairs = Pairs(range(margin, margin + rows), range(margin, len(window) - margin))
-        if not unmasked[margin : margin + rows].any():
-            return partial(np.full, (rows, len(self.diagonals)), np.nan, np.float32)
-        return _once(lambda: self.band(embeddings(), unmasked, pairs, self.diagonals))
+        own = Pairs(*(range(e.start - window.start, e.stop - window.start) for e in pairs))
+        return _once(lambda: self.band(embeddings(), unmasked, own, self.diagonals))
 
     def _only(self, band: Array, pairs: Pairs) -> Array:
         bins = np.arange(pairs.lefts.start, pairs.lefts.stop + self.reach)

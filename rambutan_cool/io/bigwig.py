@@ -90,10 +90,14 @@ def write_bigwig(
         with pyBigWig.open(str(path), "w") as file:
             file.addHeader(list(chromsizes.items()))
             for (chrom, start, end), values in runs:
-                if len(known := np.flatnonzero(~np.isnan(values))):
-                    starts = start + known * step
-                    ends = np.minimum(starts + step, end)
-                    file.addEntries([chrom] * len(known), starts, ends=ends, values=values[known])
+                (known,) = np.nonzero(~np.isnan(values))
+                starts, values = start + known * step, values[known]
+                if whole := int(np.searchsorted(starts, end - step, side="right")):
+                    file.addEntries(chrom, starts[:whole], values=values[:whole], span=step)
+                if whole < len(starts):  # the region's short last step
+                    file.addEntries(
+                        [chrom], starts[whole:], ends=np.array([end]), values=values[whole:]
+                    )
     except RuntimeError as error:
         raise OSError(str(error)) from error
     if (
