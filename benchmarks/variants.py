@@ -43,9 +43,8 @@ def main(corigami: str, folder: Path) -> None:
     runs = {
         "one motif deleted": (cli, regions("one", 10**6), {}),
         "one motif deleted, Python": (api, regions("one", 10**6), {}),
-        "every tenth motif deleted": (cli, regions("tenth", 10), {}),
+        "every 40th motif deleted, Python": (api, regions("sparse", 40), {}),
         "every motif deleted": (cli, regions("all", 1), {}),
-        "every motif deleted, Python": (api, regions("all", 1), {}),
         "50 kb deleted at every fourth": (cli, regions("wide", 4, 25_000), {}),
         "the paper's network, every fourth": (cli, regions("fourth", 4), {"model": MODEL}),
     }
