@@ -33,6 +33,9 @@ from .zoomify import zoomify
 
 def _set_up_process() -> None:
     logging.basicConfig(format="%(message)s")
+    # Dask would print tracebacks above our own line on a lost connection.
+    for name in ("distributed.client", "distributed.batched", "tornado.application"):
+        logging.getLogger(name).addFilter(lambda record: not record.exc_info)
     # A scheduler's SIGTERM then unwinds like Ctrl-C, and removes the partial output.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     # Searching torch's many objects for garbage would add a second to the start and the exit.

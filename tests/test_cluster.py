@@ -1,8 +1,11 @@
 """Real worker processes, on loopback."""
 
+import json
 import os
 import signal
 import socket
+import subprocess
+import time
 from functools import partial
 
 import pandas as pd
@@ -13,7 +16,7 @@ import rambutan_cool
 from rambutan_cool import InputError, cluster
 from rambutan_cool.prediction import tiles
 
-from .conftest import cli
+from .conftest import COMMAND, cli, command_line
 
 
 @pytest.fixture(scope="module")
@@ -105,3 +108,22 @@ def test_an_address_without_a_scheduler_is_an_error(predict, monkeypatch):
         ours.bind(("127.0.0.1", 0))
         with pytest.raises(InputError, match="no Dask scheduler answers"):
             predict(scheduler=f"tcp://127.0.0.1:{ours.getsockname()[1]}")
+
+
+def test_a_scheduler_that_dies_is_an_error(inputs, outputs, tmp_path):
+    file = tmp_path / "scheduler.json"
+    options = ["--host=127.0.0.1", "--port=0", "--dashboard-address=127.0.0.1:0"]
+    command = [COMMAND.with_name("dask"), "scheduler", *options, f"--scheduler-file={file}"]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as scheduler:
+        while not (file.exists() and file.read_text().strip().endswith("}")):
+            assert scheduler.poll() is None
+            time.sleep(0.05)
+        address = json.loads(file.read_text())["address"]
+        command = command_line("predict", **inputs, out=outputs / "p.cool", scheduler=address)
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as run:
+            assert "Waiting for workers" in run.stderr.readline()
+            time.sleep(2)
+            scheduler.kill()
+            messages = run.communicate(timeout=120)[1]
+    assert "Traceback" not in messages, messages
+    assert messages.splitlines()[-1].startswith(f"Error: the scheduler at {address} went away")

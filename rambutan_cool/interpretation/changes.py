@@ -35,7 +35,7 @@ UNKNOWN = Change(*[np.nan] * len(Change._fields))
 
 def local_pairs(chromosome: Chromosome, edit: Edit, widths: float = 0.5) -> Pairs:
     """The square that reaches so many `widths` of the band beyond the edit."""
-    touched, flank = edit.bins(chromosome.binsize), int(widths * chromosome.reach)
+    touched, flank = edit.bins(chromosome.binsize), max(int(widths * chromosome.reach), 1)
     bins = range(touched.start - flank, touched.stop + flank)
     return Pairs(bins, bins)
 

@@ -17,7 +17,7 @@ from ..band import Band, partners
 from ..edits import NEW_BIN, Edit
 from ..genome import Region
 from ..inputs import Inputs
-from ..io.fasta import BufferedFasta
+from ..io.fasta import BufferedFasta, Fasta
 from ..models import ContactModel, Reader, Scorer
 from ..parallel import Map, task_map
 from ..pixels import Pixels
@@ -52,6 +52,7 @@ class Bench(NamedTuple):
     target: Target
     scorer: Scorer
     inputs: Inputs
+    fasta: Fasta
     reader: Reader
     map_tasks: Map
 
@@ -71,8 +72,8 @@ def open_bench(
         map_tasks = stack.enter_context(task_map(nproc))
         inputs, _ = sources.open(stack, model, only, None, folder)
         assert inputs.genome.fasta is not None
-        inputs.genome.fasta = BufferedFasta(inputs.genome.fasta)
-        yield Bench(model, target, scorer, inputs, model.reader(inputs), map_tasks)
+        fasta = inputs.genome.fasta = BufferedFasta(inputs.genome.fasta)
+        yield Bench(model, target, scorer, inputs, fasta, model.reader(inputs), map_tasks)
 
 
 def _once(work: Callable[[], Array]) -> Callable[[], Array]:
@@ -99,6 +100,10 @@ class Chromosome:
         self._bands = lru_cache(_BANDS_KEPT)(self._plan_band)
         self.tile = self._editor.reference
 
+    def close(self) -> None:
+        """Free the caches now; they refer back to this. Work that was handed out can still run."""
+        del self._loci, self._bands
+
     def unmasked(self, bins: range) -> NDArray[np.bool_]:
         return np.concatenate([self._loci(n)[0][part] for n, part in self._cuts(bins).items()])
 
@@ -107,7 +112,7 @@ class Chromosome:
 
     def reference(self, pairs: Pairs) -> Callable[[], Array]:
         """The band of `pairs.lefts`, which is NaN for all other pairs."""
-        step = self._chunk // 4
+        step = self._chunk // 2
         wider = Pairs(*(range(e.start - e.start % step, e.stop + -e.stop % step) for e in pairs))
         band, first = self._bands(wider), pairs.lefts.start - wider.lefts.start
         return lambda: self._only(band()[first : first + len(pairs.lefts)].copy(), pairs)

@@ -86,7 +86,7 @@ def _from_allele(allele: Allele, chrom: str) -> Variant:
         edit = Edit(region, "replace", alt[lead : len(alt) - trail].encode())
     elif re.search(r"[\[\]]|^\.[A-Z]|[A-Z]\.$|^<(BND|TRA)\b", alt):
         reason = "a breakend"
-    elif alt[0] != "<" or not (action := _SYMBOLS.get(alt.strip("<>").split(":")[0])):
+    elif alt[:1] != "<" or not (action := _SYMBOLS.get(alt.strip("<>").split(":")[0])):
         reason = "the allele's sequence is not given"
     elif allele.end <= start + 1:
         reason = "no END"

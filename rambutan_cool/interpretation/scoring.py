@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import partial
 from itertools import groupby, islice
 from operator import call
@@ -18,6 +18,7 @@ from ..io import StrPath
 from ..io._atomic import Output, OutputFolder
 from ..io._input import input_file
 from ..io._scratch import temporary_folder
+from ..io.fasta import Fasta
 from ..io.tables import write_tsv
 from ..models import ContactModel, as_model
 from ..prediction.sources import Sources
@@ -31,6 +32,7 @@ from .records import Action, Variant, read_variants
 MAX_VARIANTS = 20_000_000
 _BATCH = 250_000
 _IN_A_GAP = "in a gap of the genome or the track"
+_NO_SIGNAL = "the track has too little signal on its chromosome"
 _PLACES = [name for name in Change._fields if "start" in name]
 
 logger = logging.getLogger(__name__)
@@ -74,8 +76,7 @@ def variants(
     output = None if out is None else Output(out, suffixes=(".tsv",), inputs=given, force=force)
     folder, model = output.folder if output else temporary_folder(), as_model(model)
     with open_bench(sources, model, None, folder, device, nproc) as bench, ExitStack() as stack:
-        assert bench.inputs.genome.fasta is not None
-        read = partial(read_variants, calls, action, bench.inputs.genome.fasta, folder)
+        read = partial(read_variants, calls, action, bench.fasta, folder)
         count, chroms = _look_over(read(), calls, bench)
         usable = bench.reader.usable(chroms)
         writers: dict[int, Callable[[Chromosome, Edit], Callable[[], None]]] = {}
@@ -143,21 +144,25 @@ def _score(
 
     def tasks() -> Iterator[Callable[[], object]]:
         for chrom, on_chrom in groupby(edits, lambda pair: pair[0].region.chrom):
-            chromosome = Chromosome(bench, chrom) if chrom in usable else None
-            for edit, number in on_chrom:
-                advance(1)
-                if chromosome is None:
-                    results[number] = "the track has too little signal on its chromosome"
-                    continue
-                if _in_a_gap(chromosome, edit, bench):
-                    results[number] = _IN_A_GAP
-                    continue
-                results[number], pairs = UNCHANGED, local_pairs(chromosome, edit)
-                if edited := chromosome.edited(edit, pairs):
-                    reference = chromosome.reference(pairs)
-                    yield partial(finish, number, chromosome, edit, reference, edited)
-                if number in writers:
-                    yield writers[number](chromosome, edit)
+            if chrom not in usable:
+                skipped = [number for _, number in on_chrom]
+                results.update(dict.fromkeys(skipped, _NO_SIGNAL))
+                advance(len(skipped))
+                continue
+            with closing(Chromosome(bench, chrom)) as chromosome:
+                for edit, number in on_chrom:
+                    yield from plan(number, chromosome, edit)
+                    advance(1)
+
+    def plan(number: int, chromosome: Chromosome, edit: Edit) -> Iterator[Callable[[], object]]:
+        if _in_a_gap(chromosome, edit, bench.fasta):
+            results[number] = _IN_A_GAP
+            return
+        results[number], pairs = UNCHANGED, local_pairs(chromosome, edit)
+        if edited := chromosome.edited(edit, pairs):
+            yield partial(finish, number, chromosome, edit, chromosome.reference(pairs), edited)
+        if number in writers:
+            yield writers[number](chromosome, edit)
 
     def finish(number: int, chromosome: Chromosome, edit: Edit, *maps: Callable[[], Any]) -> None:
         change = measure(chromosome, edit, *map(call, maps))
@@ -168,13 +173,10 @@ def _score(
     return results
 
 
-def _in_a_gap(chromosome: Chromosome, edit: Edit, bench: Bench) -> bool:
+def _in_a_gap(chromosome: Chromosome, edit: Edit, fasta: Fasta) -> bool:
     if not chromosome.unmasked(edit.bins(chromosome.binsize)).any():
         return True
-    assert bench.inputs.genome.fasta is not None
-    return bool(edit.region.length) and not bench.inputs.genome.fasta.fetch(edit.region).strip(
-        b"Nn"
-    )
+    return bool(edit.region.length) and not fasta.fetch(edit.region).strip(b"Nn")
 
 
 def _table(batch: Mapping[int, Variant], results: Mapping[int, Change | str]) -> pd.DataFrame:

@@ -40,10 +40,10 @@ class Allele(NamedTuple):
 
 
 def is_vcf(path: Path) -> bool:
+    if path.suffix.lower() == ".bcf":
+        raise InputError(f"{path} is BCF; turn it into VCF with `bcftools view -G -Oz`")
     with open_lines(path, 1 << 16) as blocks:
         start = next(blocks, b"")
-    if start.startswith(b"BCF"):
-        raise InputError(f"{path} is BCF; turn it into VCF with `bcftools view -G -Oz`")
     named = path.name.lower().endswith((".vcf", ".vcf.gz", ".vcf.bgz"))
     return named or b"##fileformat=vcf" in start.lower() or bool(_COLUMN_NAMES.search(start))
 
@@ -69,7 +69,8 @@ def read_alleles(path: Path, scratch_folder: Path) -> Iterator[Allele]:
                 elif is_above_header:
                     continue
                 elif text.strip(b' \t,;"')[:1] not in b"#" and (separator or b"\t" in text):
-                    rows[line] = _site(text, separator or b"\t", f"{path}, line {line:,}")
+                    separator = separator or b"\t"
+                    rows[line] = _site(text, separator, f"{path}, line {line:,}")
             with _parsed(rows.values(), path, scratch_folder) as records:
                 yield from _alleles(records, rows, path)
 
@@ -82,8 +83,10 @@ def _site(text: bytes, separator: bytes, place: str) -> bytes:
     fields = [field.strip(b'" ') for field in fields[:_SITE_COLUMNS]]
     if len(fields) < 5 or not all(fields[at] for at in (0, 3, 4)) or not fields[1].isdigit():
         raise InputError(f"{place}: a record needs CHROM, POS, ID, REF and ALT; correct that line")
-    extent = b";".join(_EXTENT.findall(fields[7])).upper() if len(fields) > 7 else b""
-    return b"\t".join([*fields[:2], fields[2] or b".", *fields[3:5], b".\t.", extent or b"."])
+    extents = sorted(map(bytes.upper, _EXTENT.findall(fields[7]))) if len(fields) > 7 else []
+    # For one allele END decides, where htslib's releases differ on a conflict with SVLEN.
+    info = b";".join(extents if b"," in fields[4] else extents[:1]) or b"."
+    return b"\t".join([*fields[:2], fields[2] or b".", *fields[3:5], b".\t.", info])
 
 
 @contextmanager

@@ -187,7 +187,7 @@ def _settings(
     """All that decides the pixels."""
     return {
         "input": {option: fingerprint(path) for option, path in files.items()},
-        "model": model.identity["sha256"],
+        "model": dict(model.identity),
         "choice of options": choices,
         "version": __version__,
     }

@@ -1,4 +1,6 @@
+import gc
 import gzip
+import weakref
 from dataclasses import replace
 
 import cooler
@@ -8,6 +10,7 @@ import pytest
 
 import rambutan_cool
 from rambutan_cool import InputError
+from rambutan_cool.interpretation.local import Chromosome
 
 from ..conftest import cli
 from .conftest import HEADER, reverse_complement
@@ -190,10 +193,11 @@ def test_symbolic_alleles_cover_what_the_specification_says(context, score):
         "chr1\t1000000\t.\tN\t<DEL>\t.\t.\tSVLEN=-200",
         "chr1\t1000000\t.\tN\t<DUP>,<DEL:ME>\t.\t.\tEND=1000300;SVLEN=300,200",
         "chr1\t1000000\t.\tN\t<INV>\t.\t.\tEND=1000200;SVLEN=0",
+        "chr1\t1000000\t.\tN\t<DUP>\t.\t.\tSVLEN=600;END=1000200",
     ]
     table = score(context, HEADER + "\n".join(rows))
     assert set(table["start"]) == {1_000_000}
-    assert (table["end"] - 1_000_000).tolist() == [200, 200, 300, 200, 200]
+    assert (table["end"] - 1_000_000).tolist() == [200, 200, 300, 200, 200, 200]
 
 
 SAVED = {
@@ -257,5 +261,25 @@ def test_the_command_writes_maps_that_the_other_verbs_open(context, tmp_path, ou
     assert len(maps) == 6
     rambutan_cool.show(maps[:3], out=outputs / "maps.png")
     assert (outputs / "maps.png").stat().st_size > 10_000
+    assert rambutan_cool.show(maps[:3], out=outputs / "view.json").exists()
     coarse = rambutan_cool.coarsen(maps[0], outputs / "coarse.cool", factor=2, progress=False)
     assert coarse.pixels()[:]["count"].min() < 0
+
+
+def test_a_chromosome_is_freed_without_the_garbage_collector(context, score, monkeypatch):
+    seen, close = [], Chromosome.close
+    monkeypatch.setattr(
+        Chromosome, "close", lambda self: (seen.append(weakref.ref(self)), close(self))
+    )
+    gc.disable()
+    try:
+        score(context, HEADER + context.record(context.sites[9], context.sites[9] + 19, ""))
+        assert [own() for own in seen] == [None]
+    finally:
+        gc.enable()
+
+
+def test_no_row_of_a_file_without_a_header_is_skipped(context, score):
+    rows = context.record(10**6, 10**6 + 1, "")
+    with pytest.raises(InputError, match="line 2"):
+        score(context, rows + rows.replace("\t", " "))
