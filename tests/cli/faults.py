@@ -10,8 +10,10 @@ import random
 import resource
 import shutil
 import signal
+import sqlite3
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 import cooler
@@ -57,9 +59,12 @@ def is_whole(path, found, expected):
     if path.suffix in (".cool", ".mcool"):  # they hold their date
         roots = cooler.fileops.list_coolers(str(path))
         return bool(roots) and abs(len(found) - len(expected)) < 100
-    return found == expected or (
-        path.suffix in (".json", ".db", ".sh") and len(found) == len(expected)
-    )
+    if path.suffix == ".bed2ddb":  # these and the rest hold random ids
+        with closing(sqlite3.connect(path)) as database:
+            return database.execute("PRAGMA integrity_check").fetchall() == [("ok",)] and bool(
+                found
+            )
+    return found == expected or (path.suffix in (".json", ".sh") and len(found) == len(expected))
 
 
 def trials(command, rounds, rng):

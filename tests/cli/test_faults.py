@@ -28,7 +28,7 @@ cell-types @samples.tsv --fasta @hg38.fa --region chr2:0-1Mb --model @random.par
 coarsen @pred.cool -o c.cool
 zoomify @pred.cool -o z.mcool
 variants @enhancers.bed {GENOME} --maps maps -o v.tsv
-explain chr2:1Mb chr2:1.1Mb {GENOME} --model @random.params -o why
+explain chr2:10kb chr2:30kb {GENOME} -o why
 expression features --task verified --annotation @genes.gtf.gz --peaks @peaks \
     --chrom-sizes @hg38.chrom.sizes -o f.parquet
 expression train @other.parquet -o model
