@@ -18,6 +18,7 @@ from ..io import StrPath
 from ..io._atomic import Output, OutputFolder
 from ..io._input import input_file
 from ..io._scratch import temporary_folder
+from ..io._track_errors import no_shared_chromosome
 from ..io.fasta import Fasta
 from ..io.tables import write_tsv
 from ..models import ContactModel, as_model
@@ -123,10 +124,7 @@ def _look_over(all_variants: Iterable[Variant], calls: Path, bench: Bench) -> tu
     if not count:
         raise InputError(f"{calls} has no variants; give a VCF or BED file that has")
     if not chroms.keys() & genome.chromsizes.keys():
-        raise InputError(
-            f"{calls} has no chromosome in common with {genome.path}, whose first is "
-            f"{next(iter(genome.chromsizes))}; give files of the same assembly"
-        )
+        raise no_shared_chromosome(calls, genome)
     return count, [chrom for chrom in chroms if chrom in track.chroms]
 
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from ..errors import InputError
+from ..genome import Assembly
 
 
 def negative_signal(place: object) -> InputError:
@@ -16,4 +17,13 @@ def other_assembly(evidence: str, fasta: Path, length: int) -> InputError:
     return InputError(
         f"{evidence}, but is {length:,} bp long in {fasta}; "
         "use files of the same assembly, and check that neither is truncated"
+    )
+
+
+def no_shared_chromosome(
+    path: object, genome: Assembly, remedy: str = "give files of the same assembly"
+) -> InputError:
+    return InputError(
+        f"{path} has no chromosome in common with {genome.path}, whose first is "
+        f"{next(iter(genome.chromsizes))}; {remedy}"
     )

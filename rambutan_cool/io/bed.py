@@ -9,7 +9,7 @@ from ..errors import InputError
 from ..genome import Assembly, ChromNames
 from . import StrPath
 from ._input import input_file
-from ._track_errors import other_assembly
+from ._track_errors import no_shared_chromosome, other_assembly
 from .tables import TableFormat, read_whole_table, require_rows
 
 MAX_OVERHANG = 1000  # peak callers extend reads past a chromosome's end
@@ -101,10 +101,7 @@ def on_genome(table: pd.DataFrame, path: object, genome: Assembly) -> pd.DataFra
                 f"{place} reaches {ends.iloc[at]:,}", genome.path, lengths.iloc[at]
             )
     if table.empty:
-        raise InputError(
-            f"{path} has no chromosome in common with {genome.path}, whose first is "
-            f"{next(iter(genome.chromsizes))}; give files of the same assembly"
-        )
+        raise no_shared_chromosome(path, genome)
     return table
 
 

@@ -8,12 +8,12 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import InputError
 from ..genome import Assembly, Region
 from ..metrics import ratio
 from . import StrPath
 from ._input import input_file
 from ._scratch import Scratch
+from ._track_errors import no_shared_chromosome
 from .bedgraph import IntervalTrack
 from .bigwig import BigWigTrack, is_bigwig, open_bigwig
 
@@ -53,9 +53,8 @@ def open_track(
 
 def _checked(track: Track, genome: Assembly) -> Track:
     if not track.chroms:
-        raise InputError(
-            f"{track.path} has no chromosome in common with {genome.path}, whose first is "
-            f"{next(iter(genome.chromsizes))}; use the genome that the track was aligned to"
+        raise no_shared_chromosome(
+            track.path, genome, "use the genome that the track was aligned to"
         )
     return track
 
