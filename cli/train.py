@@ -73,8 +73,6 @@ def train(**arguments: Any) -> None:
       rambutan-cool train --hic hic.mcool --fasta g.fa --dnase d.bw \\
           --valid chr21 --test chr22 --out m.safetensors
     """
-    # Torch's threads spin while they wait, which slows training tenfold if a core is shared.
-    os.environ.setdefault("GOMP_SPINCOUNT", "2000")
     training = rambutan_cool.train(**arguments)
     if os.environ.get("RANK", "0") == "0":
         click.echo(training, err=True)

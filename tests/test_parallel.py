@@ -1,5 +1,8 @@
 import itertools
 import os
+import re
+import subprocess
+import sys
 import time
 
 import pytest
@@ -33,3 +36,24 @@ def test_the_default_follows_the_cores_a_scheduler_gave():
         assert usable_cores() == 1
     finally:
         os.sched_setaffinity(0, allowed)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="no libgomp")
+@pytest.mark.parametrize(
+    ("library", "chosen", "spins"),
+    [
+        ("torch", {}, 2000),
+        ("lightgbm", {}, 2000),
+        ("lightgbm", {"GOMP_SPINCOUNT": "7"}, 7),
+        ("lightgbm", {"OMP_WAIT_POLICY": "passive"}, 0),
+    ],
+)
+def test_waiting_threads_soon_give_up_their_core(library, chosen, spins):
+    environment = {name: value for name, value in os.environ.items() if "OMP_" not in name}
+    settings = subprocess.check_output(
+        [sys.executable, "-c", f"import rambutan_cool, {library}"],
+        env=environment | chosen | {"OMP_DISPLAY_ENV": "verbose"},
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    assert set(re.findall(r"GOMP_SPINCOUNT = '(\d+)'", settings)) == {str(spins)}

@@ -55,9 +55,12 @@ def test_the_pages_commands_run(page, stand_ins, outputs, tmp_path, request):
             process = subprocess.Popen(command, start_new_session=True, **settings)
             try:
                 status = process.wait(timeout=900)
+            except subprocess.TimeoutExpired:
+                status = "out of time"
             finally:
                 with suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)
+                process.wait()
         assert status == 0, f"{code}\n{(tmp_path / 'log').read_text()[-3000:]}"
 
 
