@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from ..band import padded
 from ..errors import InputError
 from ..inputs import Inputs
 from ..io.model_file import StoredModel
@@ -23,6 +24,8 @@ from .devices import exact_convolutions, running_on
 from .protocols import Offer
 
 _MOST_PARTS = 200
+# Torch keeps a kernel for each size that it meets, which pins the freed memory around it.
+_ROWS_A_SIZE = 32
 
 
 @dataclass
@@ -94,18 +97,21 @@ class ContextScorer:
         self, embeddings: ContextLoci | NDArray[Any], diagonals: range
     ) -> NDArray[np.float32]:
         if not isinstance(embeddings, ContextLoci):
-            embeddings = ContextLoci(np.ascontiguousarray(embeddings), [])
+            embeddings = ContextLoci(embeddings, [])
+
+        margin, bins = self._network.margin, len(embeddings.features)
+        rows, rounded = bins - 2 * margin, range(bins + (2 * margin - bins) % _ROWS_A_SIZE)
 
         def tensor(array: Any) -> Any:
-            return None if array is None else torch.from_numpy(array).to(self._device)
+            if array is None:
+                return None
+            return torch.from_numpy(padded(array, rounded, 0)).to(self._device)
 
         references = [Reference(*map(tensor, parts)) for parts in embeddings.references]
-        log_oe = (
-            self._network(tensor(embeddings.features), references, fine=self._fine).cpu().numpy()
-        )
+        log_oe = self._network(tensor(embeddings.features), references, fine=self._fine)
+        log_oe = log_oe[: rows * (SUB_BINS if self._fine else 1)].cpu().numpy()
         has_reference = np.zeros((1, 1), bool)
         if references:
-            margin = self._network.margin
             expected = [expected[margin:-margin] for _, expected, _ in embeddings.references]
             has_reference = np.any(np.greater(expected, 0), axis=0)
             if self._fine:
@@ -118,6 +124,6 @@ class ContextScorer:
         self, embeddings: NDArray[np.float32], lefts: range, rights: range, diagonals: range
     ) -> NDArray[np.float32]:
         features = torch.from_numpy(embeddings).to(self._device)
-        log_oe = self._network.between(features, lefts, rights).cpu().numpy()
+        log_oe = self._network.between(features, lefts, rights)[0].cpu().numpy()
         band: NDArray[np.float32] = self._to_values(log_oe, np.zeros((1, 1), bool))
         return band[:, diagonals.start : diagonals.stop]

@@ -17,7 +17,7 @@ from .context_edits import ContextEditor
 from .context_features import bin_features
 
 Array = NDArray[np.float32]
-TILE_PIXELS = 1500 * 81
+TILE_PIXELS = 1024 * 81
 
 
 class ContextLoci(NamedTuple):

@@ -12,7 +12,6 @@ from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from .context_band import BALANCED_AT, refined, reverse_band, reverse_features
 from .context_features import SUB_BINS
@@ -34,8 +33,9 @@ class ContextNetwork(nn.Module):
         self.binsize, self.diagonals, self.tracks = binsize, diagonals, tracks
         self.members = nn.ModuleList(TrackNetwork(diagonals, tracks) for _ in range(members))
         self.reference = ReferenceNetwork(diagonals)
-        self._track_margin = TrackNetwork.context + diagonals - 1 + 2 * sum(PAIR_DILATIONS)
-        self.margin = self._track_margin + self.reference.margin + 1
+        self.track_margin = TrackNetwork.context + diagonals - 1 + 2 * sum(PAIR_DILATIONS)
+        """The bins on each side of a pair that the members read."""
+        self.margin = self.track_margin + self.reference.margin + diagonals
         """The bins of input that a tile needs on each side of its rows."""
 
     def forward(
@@ -46,71 +46,65 @@ class ContextNetwork(nn.Module):
         If `fine`, it is the band of their sub-bins, out to the same distance. Its exponential
         averages to that of the coarse band.
         """
-        outer, inner = self._track_margin, self.reference.margin
+        rows = range(self.margin - 1, len(features) - self.margin + 1)
+        partners = range(rows.start, rows.stop + self.diagonals - 1)
         if references:
-            band, detail = (part[outer:-outer] for part in self._ensemble(features, self.members))
-            band = self._corrected(band, features, references)
-            band, detail = band[inner:-inner], detail[inner:-inner]
+            inner = self.reference.margin
+            seen = range(partners.start - inner, partners.stop + inner)
+            band, detail = self.between(features, seen, seen)
+            band = self._corrected(band, features, references, seen)
+            band, detail = (part[inner : inner + len(rows)] for part in (band, detail))
         else:
-            reach = self.diagonals - 1  # the last rows' partners have partners of their own
-            both = self._ensemble(features[inner : reach - inner], self.members)
-            band, detail = (part[outer : -outer - reach] for part in both)
+            band, detail = self.between(features, rows, partners)
         return refined(band, detail[1:-1]) if fine else band[1:-1]
 
-    def between(self, features: Tensor, lefts: range, rights: range) -> Tensor:
-        """The band of the bins `lefts`, for little work; right only for partners in `rights`."""
+    def between(
+        self, features: Tensor, lefts: range, rights: range, member: int | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """The band of the bins `lefts` from the track alone, and the detail inside its pixels.
+
+        It is right only for partners in `rights`. Both lie `track_margin` inside `features`.
+        """
+        members = list(self.members) if member is None else [self.members[member]]
         mirrored = [
             range(len(features) - ends.stop, len(features) - ends.start) for ends in (rights, lefts)
         ]
-        forward = self._rows(features, lefts, rights)
-        reverse = self._rows(reverse_features(features), *mirrored)
+        band, detail = self._one_strand(members, features, lefts, rights)
+        other_band, other_detail = self._one_strand(members, reverse_features(features), *mirrored)
         diagonals = torch.arange(self.diagonals, device=features.device)
         partners = (
             torch.arange(lefts.start, lefts.stop, device=features.device)[:, None] + diagonals
         )
-        return (
-            forward + reverse[(rights.stop - 1 - partners).clamp(0, len(rights) - 1), diagonals]
-        ) / 2
+        same = (rights.stop - 1 - partners).clamp(0, len(rights) - 1), diagonals
+        band, detail = band + other_band[same], detail + other_detail[same].flip(-2, -1).mT
+        return band / (2 * len(members)), detail / (2 * len(members))
 
-    def _rows(self, features: Tensor, lefts: range, rights: range) -> Tensor:
+    def _one_strand(
+        self, members: Iterable[nn.Module], features: Tensor, lefts: range, rights: range
+    ) -> tuple[Tensor, Tensor]:
+        """The sums over `members`."""
         # A pixel depends on its neighbours, and through `_balance` on all pixels of their bins.
         early, late = sum(PAIR_DILATIONS[:BALANCED_AT]), sum(PAIR_DILATIONS[BALANCED_AT:])
         reach, context = self.diagonals - 1, TrackNetwork.context
         first, end = lefts.start - late - reach - early, rights.stop + 2 * late + early
         seen = features[None, first - context : end + reach + context]
         kept = slice(lefts.start - late - first, lefts.stop + late - first)
-        bands = [network(seen, kept)[0][0, late:-late] for network in self.members]
-        return torch.stack(bands).mean(dim=0)
-
-    def from_track(self, features: Tensor, member: int | None = None) -> Tensor:
-        """The band of every bin, by all the members or by one, as if zeros lay beyond the ends."""
-        members = self.members if member is None else [self.members[member]]
-        return self._ensemble(features, members)[0]
-
-    def _ensemble(self, features: Tensor, members: Iterable[nn.Module]) -> tuple[Tensor, Tensor]:
-        """The mean band, and the mean detail inside its pixels."""
-        context, members = TrackNetwork.context, list(members)
-        strands = []
-        for strand in features, reverse_features(features):
-            padded = functional.pad(strand, (0, 0, 0, 0, context, context + self.diagonals - 1))
-            band = features.new_zeros(len(features), self.diagonals)
-            detail = band.new_zeros(*band.shape, SUB_BINS, SUB_BINS)
-            for network in members:
-                more_band, more_detail = network(padded[None])
-                band += more_band[0]
-                detail += more_detail[0]
-            strands.append((band, detail))
-        (band, detail), (other_band, other_detail) = strands
-        band = band + reverse_band(other_band, 0)
-        detail = detail + reverse_band(other_detail, 0).flip(-2, -1).mT
-        return band / (2 * len(members)), detail / (2 * len(members))
+        band = features.new_zeros(len(lefts), self.diagonals)
+        # Laid out as the members give it, so that adding runs through memory in order.
+        detail = band.new_zeros(len(lefts), SUB_BINS, SUB_BINS, self.diagonals).permute(0, 3, 1, 2)
+        for network in members:
+            more_band, more_detail = network(seen, kept)
+            band += more_band[0, late:-late]
+            detail += more_detail[0, late:-late]
+        return band, detail
 
     def _corrected(
-        self, guess: Tensor, features: Tensor, references: Sequence[Reference]
+        self, guess: Tensor, features: Tensor, references: Sequence[Reference], seen: range
     ) -> Tensor:
-        window = slice(self._track_margin, -self._track_margin)
+        window = slice(seen.start, seen.stop)
         guesses = [
-            None if other is None else self.from_track(other)[window] for _, _, other in references
+            None if other is None else self.between(other, seen, seen)[0]
+            for _, _, other in references
         ]
         references = [
             Reference(counts[window], expected[window], None if other is None else other[window])

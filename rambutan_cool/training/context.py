@@ -158,7 +158,7 @@ class ContextRecipe:
     def _unseen(self, stretch: Stretch, version: int) -> Iterator[NDArray[np.float32]]:
         """A stretch's band, each pixel from the one member that never saw it."""
         self._model.eval()
-        reach = self._model.margin - self._model.reference.margin
+        margin, reach = self._model.track_margin, self._diagonals - 1
         # Cut where folds change, so that most tiles need one member for all but their last rows.
         phase = -self._origins[stretch.region] % self._fold_bins
         cuts = sorted({0, *range(phase, stretch.bins, self._fold_bins), stretch.bins})
@@ -168,11 +168,13 @@ class ContextRecipe:
             for member in np.unique(folds).tolist():
                 (rows,) = np.nonzero((folds == member).any(axis=1))
                 top, bottom = int(rows[0]), int(rows[-1]) + 1
-                features = stretch.features(
-                    range(first + top - reach, first + bottom + reach), version
-                )
+                bins = range(first + top - margin, first + bottom + reach + margin)
+                features = self._tensor(stretch.features(bins, version))
+                lefts = range(margin, margin + bottom - top)
                 with torch.no_grad():
-                    guess = self._model.from_track(self._tensor(features), member)[reach:-reach]
+                    guess, _ = self._model.between(
+                        features, lefts, range(margin, lefts.stop + reach), member
+                    )
                 own = folds[top:bottom] == member
                 band[top:bottom][own] = guess.cpu().numpy()[own]
             yield band

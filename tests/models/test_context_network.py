@@ -100,14 +100,24 @@ def test_tiles_have_no_seams(network, sample, count, parts):
         torch.testing.assert_close(tile, whole[first * parts : last * parts], atol=1e-5, rtol=0)
 
 
-@pytest.mark.parametrize("count", [0, 2])
-def test_nothing_beyond_the_margin_has_any_effect(network, sample, count):
+@pytest.mark.parametrize("diagonals", [DIAGONALS, 81])
+@pytest.mark.parametrize("count", [0, 1])
+def test_a_row_reads_the_same_bins_at_a_tiles_edge_as_inside_it(count, diagonals):
     # Far effects are too faint to show as seams, but their gradients are not zero.
-    features = sample[0].clone().requires_grad_()
-    network(features, sample[1][:count])[10:20].sum().backward()
-    used = features.grad.flatten(1).any(dim=1).nonzero()
-    assert used.min() >= 10 and used.max() < 20 + 2 * network.margin
-    assert used.min() < network.margin - DIAGONALS
+    torch.manual_seed(0)
+    network = ContextNetwork(diagonals=diagonals, members=1).eval().requires_grad_(False)
+    spare = 2 * diagonals
+    bins = 1 + 2 * (spare + network.margin)
+    features = torch.rand(bins, 5, channel_count(1), requires_grad=True)
+    counts = (30 * torch.rand(bins, diagonals)).requires_grad_()
+    references = [Reference(counts, counts + 1)][:count]
+
+    def read(window, row):
+        total = network(features[window], cut(references, window))[row].sum()
+        slopes = torch.autograd.grad(total, [features, counts][: 1 + count])
+        return [slope.flatten(1).any(dim=1).nonzero().flatten().tolist() for slope in slopes]
+
+    assert read(slice(spare, -spare), 0) == read(slice(None), spare)
 
 
 @pytest.mark.parametrize("fine", [False, True])
