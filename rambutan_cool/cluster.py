@@ -11,7 +11,7 @@ from typing import Any
 
 from ._version import __version__
 from .errors import InputError, require_extra
-from .parallel import Map, Result, Task, in_order
+from .parallel import Map, Result, Task, in_order, keep_freed_memory
 
 _SECONDS_TO_CONNECT = 10
 
@@ -72,6 +72,7 @@ def _map(
 def _run(version: str, function: Callable[[Any], Result], task: bytes) -> Result:
     if version != __version__:
         raise _other_version(f"has version {__version__}", version)
+    keep_freed_memory()
     return function(pickle.loads(task))
 
 

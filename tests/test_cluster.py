@@ -2,6 +2,8 @@
 
 import json
 import os
+import platform
+import resource
 import signal
 import socket
 import subprocess
@@ -55,6 +57,20 @@ def test_predict_outlives_a_killed_worker(workers, toy, inputs, outputs, monkeyp
     assert_same(predict(out=outputs / "dask.cool", scheduler=workers.scheduler.address), expected)
     workers.wait_for_workers(2)
     assert killed[0] not in workers.run(os.getpid).values()
+
+
+def page_faults(size):
+    before = resource.getrusage(resource.RUSAGE_THREAD).ru_minflt
+    for _ in range(100):
+        bytearray(size)
+    return resource.getrusage(resource.RUSAGE_THREAD).ru_minflt - before
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="another allocator")
+def test_workers_reuse_freed_buffers(workers):
+    with cluster.cluster_map(workers.scheduler.address, map) as map_tasks:
+        (count,) = map_tasks(page_faults, [1 << 20])
+    assert count < 2560  # a tenth of the pages
 
 
 def test_the_bundled_model_gives_the_same_from_the_command(workers, coarse_toy, outputs):
