@@ -87,13 +87,14 @@ def variants(
                     f"{calls} has {count:,} variants, and --maps takes {MAX_MAPPED:,}; "
                     "score them first, then map those that matter"
                 )
-            stems = file_stems(variant.name for variant in read())
+            titles = [variant.name for variant in read()]
+            stems = file_stems(titles)
             names = [f"{stem}.{kind}.cool" for stem in stems for kind in KINDS]
             map_folder = OutputFolder(maps, names, inputs=given, force=force)
             paths = stack.enter_context(map_folder.writing(optional=True))
-            for number, (stem, variant) in enumerate(zip(stems, read(), strict=True)):
+            for number, (stem, title) in enumerate(zip(stems, titles, strict=True)):
                 own = {kind: paths[f"{stem}.{kind}.cool"] for kind in KINDS}
-                record = sources.provenance("variants", model) | {"variant": variant.name}
+                record = sources.provenance("variants", model) | {"variant": title}
                 writers[number] = partial(
                     plan_maps, value=bench.target.value, paths=own, provenance=record
                 )
@@ -124,7 +125,7 @@ def _look_over(all_variants: Iterable[Variant], calls: Path, bench: Bench) -> tu
     if not count:
         raise InputError(f"{calls} has no variants; give a VCF or BED file that has")
     if not chroms.keys() & genome.chromsizes.keys():
-        raise no_shared_chromosome(calls, genome)
+        raise no_shared_chromosome(calls, genome.path, genome.chromsizes)
     return count, [chrom for chrom in chroms if chrom in track.chroms]
 
 

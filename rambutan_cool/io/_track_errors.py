@@ -1,9 +1,9 @@
 """What can be wrong with a track in any format."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from ..errors import InputError
-from ..genome import Assembly
 
 
 def negative_signal(place: object) -> InputError:
@@ -21,9 +21,12 @@ def other_assembly(evidence: str, fasta: Path, length: int) -> InputError:
 
 
 def no_shared_chromosome(
-    path: object, genome: Assembly, remedy: str = "give files of the same assembly"
+    path: object,
+    other: object,
+    chroms: Iterable[str],
+    remedy: str = "give files of the same assembly",
 ) -> InputError:
     return InputError(
-        f"{path} has no chromosome in common with {genome.path}, whose first is "
-        f"{next(iter(genome.chromsizes))}; {remedy}"
+        f"{path} has no chromosome in common with {other}, whose first is "
+        f"{next(iter(chroms))}; {remedy}"
     )

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from .._jit import kernel
 from ..errors import InputError
 from ..genome import BinGrid, ChromNames, Region
+from ._track_errors import no_shared_chromosome
 from .cool import CoolerFile, CoolerSource, resolutions
 
 _FLOAT_MAX = np.finfo(np.float32).max
@@ -33,10 +34,7 @@ class BandReader:
         self.factor = grid.binsize // self.fine.binsize
         self.names = ChromNames(file.chromsizes, file.path)
         if not any(map(self.names.match, grid.chromsizes)):
-            raise InputError(
-                f"{file.path} has no chromosome in common with {grid_source}, whose first is "
-                f"{next(iter(grid.chromsizes))}; give files of the same assembly"
-            )
+            raise no_shared_chromosome(file.path, grid_source, grid.chromsizes)
 
     def own_region(self, region: Region) -> Region | None:
         """`region` under this file's name, or None if it lacks the chromosome."""

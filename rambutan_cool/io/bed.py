@@ -101,7 +101,7 @@ def on_genome(table: pd.DataFrame, path: object, genome: Assembly) -> pd.DataFra
                 f"{place} reaches {ends.iloc[at]:,}", genome.path, lengths.iloc[at]
             )
     if table.empty:
-        raise no_shared_chromosome(path, genome)
+        raise no_shared_chromosome(path, genome.path, genome.chromsizes)
     return table
 
 

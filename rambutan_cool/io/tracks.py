@@ -54,7 +54,10 @@ def open_track(
 def _checked(track: Track, genome: Assembly) -> Track:
     if not track.chroms:
         raise no_shared_chromosome(
-            track.path, genome, "use the genome that the track was aligned to"
+            track.path,
+            genome.path,
+            genome.chromsizes,
+            "use the genome that the track was aligned to",
         )
     return track
 

@@ -15,6 +15,7 @@ from ..errors import InputError
 from ..genome import ChromNames, Region, parse_region
 from ..inputs import Sizes
 from ..io import StrPath
+from ..io._track_errors import no_shared_chromosome
 from ..io.annotation import Annotation, read_annotation
 from ..io.bed import on_genome, read_loops
 from ..io.cool import CoolerFile, CoolerSource
@@ -104,10 +105,7 @@ def _shared_genome(files: list[CoolerFile]) -> Sizes:
         names = ChromNames(chromsizes, largest.path)
         new = {name: length for name, length in file.chromsizes.items() if not names.match(name)}
         if len(new) == len(file.chromsizes):
-            raise InputError(
-                f"{file.path} has no chromosome in common with {largest.path}; "
-                "give maps of the same assembly"
-            )
+            raise no_shared_chromosome(file.path, largest.path, chromsizes)
         chromsizes |= new
     return Sizes(largest.path, chromsizes)
 
