@@ -23,7 +23,8 @@ _HEADER = b"""##fileformat=VCFv4.2
 _CONTIG = re.compile(rb"##contig=<(?=.*\bID=([^,>]+))(?=.*\blength=(\d{1,18}))", re.IGNORECASE)
 _COLUMN_NAMES = re.compile(rb'(?im)^"?#?chrom"?[\t ,;]+"?pos"?[\t ,;]+"?id\b')
 _EXTENT = re.compile(rb"(?i)(?:^|;)((?:END|SVLEN)=[^;]*)")
-_QUOTED_OR_NOT = rb'"[^"]*"|[^%s"]+'
+_CELL = rb'(?:^|%s) *((?:"[^"]*")+|[^%s]*)'
+_ALLELE = re.compile(rb"(?i)[ACGT*]+|<.*")
 
 
 class Allele(NamedTuple):
@@ -77,13 +78,15 @@ def read_alleles(path: Path, scratch_folder: Path) -> Iterator[Allele]:
 
 def _site(text: bytes, separator: bytes, place: str) -> bytes:
     if separator == b"\t":
-        fields = text.split(b"\t", _SITE_COLUMNS)
-    else:
-        fields = re.findall(_QUOTED_OR_NOT % separator, text)
-    fields = [field.strip(b'" ') for field in fields[:_SITE_COLUMNS]]
+        fields = text.split(b"\t", _SITE_COLUMNS)[:_SITE_COLUMNS]
+    else:  # a typed INFO may have no quotes around its semicolons
+        fields = re.findall(_CELL % (separator, separator), text)
+    fields = [field.strip(b'" ') for field in fields]
     if len(fields) < 5 or not all(fields[at] for at in (0, 3, 4)) or not fields[1].isdigit():
         raise InputError(f"{place}: a record needs CHROM, POS, ID, REF and ALT; correct that line")
-    extents = sorted(map(bytes.upper, _EXTENT.findall(fields[7]))) if len(fields) > 7 else []
+    if separator == b"," and len(fields) > 5 and _ALLELE.fullmatch(fields[5]):
+        raise InputError(f"{place}: commas part both columns and alleles; put quotes around ALT")
+    extents = sorted(map(bytes.upper, _EXTENT.findall(b";".join(fields[7:]))))
     # For one allele END decides, where htslib's releases differ on a conflict with SVLEN.
     info = b";".join(extents if b"," in fields[4] else extents[:1]) or b"."
     return b"\t".join([*fields[:2], fields[2] or b".", *fields[3:5], b".\t.", info])

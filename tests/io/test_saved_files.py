@@ -98,3 +98,19 @@ def test_a_huge_exponent_is_an_error_and_not_a_crash(tmp_path, name):
     )
     with pytest.raises(InputError, match="line"):
         read(path)
+
+
+@pytest.mark.parametrize("separator", "\t,;")
+def test_a_typed_vcf_keeps_its_columns_with_empty_cells_and_no_quotes(tmp_path, separator):
+    read, text = READERS["calls.vcf"]
+    (path := tmp_path / "calls.vcf").write_text(text := text.replace("C,G", "C"))
+    expected = read(path)
+    path.write_text(text.replace("\t.", "\t").replace("\t", separator))
+    assert read(path) == expected
+
+
+def test_an_allele_is_not_lost_among_a_vcfs_commas(tmp_path):
+    read, text = READERS["calls.vcf"]
+    (path := tmp_path / "calls.vcf").write_text(text.replace("\t", ","))
+    with pytest.raises(InputError, match="line 3.*quotes"):
+        read(path)
