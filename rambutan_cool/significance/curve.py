@@ -6,8 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.interpolate import UnivariateSpline
-from scipy.optimize import isotonic_regression
 
 Floats = NDArray[np.float64]
 
@@ -68,6 +66,8 @@ def linear_curve(points: Points, distances: Floats, seen: NDArray[np.bool_]) -> 
 def _spline(
     x: Floats, y: Floats, weights: Floats | None, smoothing: float
 ) -> Callable[[Floats], Floats]:
+    from scipy.interpolate import UnivariateSpline  # slow to import, and most verbs fit no curve
+
     if len(x) == 1:
         return lambda at: np.full(len(at), y[0])
     with warnings.catch_warnings():
@@ -79,5 +79,7 @@ def _spline(
 
 
 def _non_increasing(values: Floats) -> Floats:
+    from scipy.optimize import isotonic_regression
+
     fitted: Floats = isotonic_regression(values, increasing=False).x
     return fitted
