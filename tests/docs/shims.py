@@ -42,7 +42,7 @@ def pip(_install, requirement):
     """Everything is installed already, so only the extras' names can be wrong."""
     from importlib.metadata import metadata
 
-    extras = re.fullmatch(r"rambutan-cool\[(.*)\]", requirement)[1].split(",")
+    extras = re.fullmatch(r"\.\[(.*)\]", requirement)[1].split(",")
     assert set(extras) <= set(metadata("rambutan-cool").get_all("Provides-Extra"))
 
 
