@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import h5py
 import numpy as np
 import pytest
@@ -28,3 +30,17 @@ def test_any_column_reads_as_h5py_reads_it(tmp_path, dtype, filters):
             *np.sort(rng.integers(1050, size=(9, 2))),
         ]:
             np.testing.assert_array_equal(read_rows(file["c"], first, end), values[first:end])
+
+
+def test_threads_read_one_file_at_once(tmp_path):
+    values = np.arange(20_000, dtype=np.int32)
+    with h5py.File(tmp_path / "f.h5", "w") as file:
+        file.create_dataset("c", data=values, chunks=(100,), **GZIP)
+
+    def read(first):
+        with h5py.File(tmp_path / "f.h5") as file:
+            return read_rows(file["c"], first, len(values))
+
+    with ThreadPoolExecutor(8) as pool:
+        for first, rows in enumerate(pool.map(read, range(100))):
+            np.testing.assert_array_equal(rows, values[first:])
